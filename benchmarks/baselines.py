@@ -1,0 +1,57 @@
+"""What a user can assemble from libraries: Algorithm 1 in NumPy around a stock solver."""
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import SVC, LinearSVC
+
+TOL = 1e-3
+
+
+def libsvm_step(Z, y, weights, lam):
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        svm = SVC(kernel="precomputed", C=1 / (2 * lam * len(y)))
+        svm.fit(Z @ Z.T, y, sample_weight=weights)
+    return svm.dual_coef_[0] @ Z[svm.support_], svm.intercept_[0]
+
+
+def liblinear_step(Z, y, weights, lam):
+    svm = LinearSVC(loss="hinge", C=1 / (2 * lam * len(y)), tol=0.1, random_state=0)
+    svm.fit(Z, y, sample_weight=weights)  # 0.1 is liblinear's own default tolerance
+    return svm.coef_[0], svm.intercept_[0]
+
+
+def hinge_objective(X, y, weights, lam, B, b):
+    margins = y * (X.reshape(len(X), -1) @ B.ravel() + b)
+    return np.mean(weights * np.maximum(1 - margins, 0)) + lam * np.sum(B**2)
+
+
+class Alternating:
+    """Centres and transposes X once, for any number of fits."""
+
+    def __init__(self, X, step):
+        self.mean, self.step = X.mean(axis=0), step
+        self.X = X - self.mean
+        self.sides = self.X, np.ascontiguousarray(self.X.transpose(0, 2, 1))
+
+    def fit(self, y, weights, rank, lam):
+        contrast = weights * (y - np.average(y, weights=weights))
+        fixed = np.linalg.svd(np.tensordot(contrast, self.X, 1))[2][:rank].T
+        previous = np.inf
+        for _ in range(200):
+            for side in self.sides:
+                Z = (side.reshape(-1, side.shape[2]) @ fixed).reshape(len(y), -1)
+                w, b = self.step(Z, y, weights, lam)
+                B = fixed @ w.reshape(-1, rank).T
+                fixed = np.linalg.qr(w.reshape(-1, rank))[0]
+            objective = np.mean(weights * np.maximum(1 - y * (Z @ w + b), 0)) + lam * w @ w
+            if previous - objective <= TOL * objective:
+                break
+            previous = objective
+        return B, b - np.sum(B * self.mean)
+
+    def ladder(self, y, rank, lam, H):
+        return [self.fit(y, level_weights(y, h / H), rank, lam) for h in range(1, H)]
+
+
+def level_weights(y, level):
+    return np.where(y > 0, 1 - level, level)

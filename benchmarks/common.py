@@ -1,0 +1,39 @@
+"""Timing, tables and the command line that the benchmarks share."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def timed(function, *arguments, repeats=1, **keywords):
+    """The best time of `repeats` calls, and the last result."""
+    best = np.inf
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*arguments, **keywords)
+        best = min(best, time.perf_counter() - start)
+    return best, result
+
+
+def main(*parts):
+    """Run the parts named on the command line. Each yields the rows of one table."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=list(by_name), help=", ".join(by_name))
+    parser.add_argument("--data", type=Path, help="a folder of further .npz data sets")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=100)
+    options = parser.parse_args()
+    options.seeds = range(options.first_seed, options.first_seed + options.seeds)
+    for name in options.parts:
+        table = pd.DataFrame(by_name[name](options))
+        print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
+
+
+def extra_data(options, key):
+    """The files in --data that hold an array named `key`."""
+    files = sorted(options.data.glob("*.npz")) if options.data else []
+    return {path.stem: data for path in files if key in (data := np.load(path))}

@@ -1,0 +1,22 @@
+"""Classification and probability estimation for matrix-valued data."""
+
+from smmk import datasets
+from smmk.estimators.classifiers import LevelSetClassifier, MatrixClassifier
+from smmk.estimators.loading import load
+from smmk.estimators.probability_matrix import ProbabilityMatrix
+from smmk.estimators.regressor import LevelSetRegressor
+from smmk.kernels import MatrixKernel
+from smmk.preprocessing import MatrixScaler
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "LevelSetClassifier",
+    "LevelSetRegressor",
+    "MatrixClassifier",
+    "MatrixKernel",
+    "MatrixScaler",
+    "ProbabilityMatrix",
+    "datasets",
+    "load",
+]

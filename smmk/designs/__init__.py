@@ -1,0 +1,1 @@
+"""Designs: how matrices, kernels and matrix entries turn into convex problems."""

@@ -1,0 +1,142 @@
+"""A centred working copy of n matrices, laid out for fast products with thin factors."""
+
+from collections.abc import Callable
+from copy import copy
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from smmk.arrays import Array, compiled
+from smmk.parallel import in_slices
+
+_LANES = 64  # samples that lie side by side in memory, one in each vector lane
+_BLAS_RANK = 5  # from this rank on, BLAS beats the compiled loop
+
+
+@compiled
+def _interleave(X: Array, origin: Array, scale: float, out: Array) -> None:
+    """out[entry, lane] = (X[lane, entry] - origin[entry]) / scale, in cache-sized pieces."""
+    for begin in range(0, X.shape[1], 64):
+        for lane in range(len(X)):
+            source, centre = X[lane, begin : begin + 64], origin[begin : begin + 64]
+            target = out[begin : begin + 64]
+            for entry in range(len(source)):
+                target[entry, lane] = (source[entry] - centre[entry]) / scale
+
+
+@compiled
+def _project(
+    tiles: Array, outer: int, inner: int, basis: Array, scale: float, out: Array, column: int
+) -> None:
+    """out[i, column + s * rank + k] = scale * Σ_t X_i[s * outer + t * inner] * basis[t, k]."""
+    length, rank = basis.shape
+    kept = tiles.shape[1] // length
+    sums = np.zeros((kept * rank, _LANES), tiles.dtype)
+    for tile in range(len(tiles)):
+        x = tiles[tile]
+        for s in range(kept):
+            for k in range(rank):
+                row = np.uint64(s * rank + k)
+                for lane in range(_LANES):
+                    sums[row, lane] = 0
+                for t in range(0, length - 3, 4):
+                    a, step = np.uint64(s * outer + t * inner), np.uint64(inner)
+                    b, c, d = a + step, a + step + step, a + step + step + step
+                    u, v, w, z = basis[t, k], basis[t + 1, k], basis[t + 2, k], basis[t + 3, k]
+                    for lane in range(_LANES):
+                        sums[row, lane] += (
+                            u * x[a, lane] + v * x[b, lane] + w * x[c, lane] + z * x[d, lane]
+                        )
+                for t in range(length - length % 4, length):
+                    a, u = np.uint64(s * outer + t * inner), basis[t, k]
+                    for lane in range(_LANES):
+                        sums[row, lane] += u * x[a, lane]
+        for lane in range(min(_LANES, len(out) - tile * _LANES)):
+            target = out[tile * _LANES + lane, column:]
+            for entry in range(kept * rank):
+                target[entry] = scale * sums[entry, lane]
+
+
+class Panel:
+    """Matrices X_i = mean + scale · tiles[i // 64, :, i % 64], up to rounding.
+
+    Centring is exact, since the intercept absorbs it; done in double precision, it keeps a
+    large offset from swamping a single-precision copy.
+    """
+
+    def __init__(
+        self, read: Callable[[slice], Array], n: int, shape: tuple[int, int], dtype: DTypeLike
+    ) -> None:
+        self.n, self.shape = n, shape
+        self.tiles = np.zeros((-(-n // _LANES), shape[0] * shape[1], _LANES), dtype)
+
+        def flat(samples: slice) -> Array:
+            return np.ascontiguousarray(read(samples), float).reshape(-1, self.tiles.shape[1])
+
+        probe = flat(slice(0, n, max(1, n // 16)))
+        origin = probe.mean(axis=0)
+        self.scale = float(np.abs(probe - origin).max() or np.abs(origin).max() or 1.0)
+
+        def fill(first: int, last: int) -> Array:
+            total = np.zeros(len(origin))
+            for tile in range(first, last):
+                block = flat(slice(tile * _LANES, (tile + 1) * _LANES)).view()
+                block.flags.writeable = False  # one compiled version for all input
+                _interleave(block, origin, self.scale, self.tiles[tile])
+                total += self.tiles[tile] @ np.ones(_LANES, dtype)
+            return total
+
+        self._drift = sum(in_slices(fill, len(self.tiles), work=self.tiles.size)) / n
+        in_slices(self._centre, len(self.tiles), work=self.tiles.size / 2)
+        self.mean = (origin + self.scale * self._drift).reshape(shape)
+
+    def _centre(self, first: int, last: int) -> None:
+        self.tiles[first:last] -= self._drift.astype(self.tiles.dtype)[:, None]
+
+    @classmethod
+    def of(cls, X: Array, dtype: DTypeLike) -> "Panel":
+        return cls(X.__getitem__, len(X), (X.shape[1], X.shape[2]), dtype)
+
+    def project(self, side: int, basis: Array, out: Array, column: int) -> None:
+        """Write vec(X_i · basis), or for side 1 vec(X_iᵀ · basis), into `out` from `column` on."""
+        (d1, d2), rank = self.shape, basis.shape[1]
+        size = float(np.abs(basis).max()) or 1.0
+        scale, basis = self.scale * size, np.ascontiguousarray(basis / size, self.tiles.dtype)
+        strides = (1, d2) if side else (d2, 1)
+
+        def part(first: int, last: int) -> None:
+            rows = out[first * _LANES : last * _LANES]
+            if rank < _BLAS_RANK:
+                _project(self.tiles[first:last], *strides, basis, scale, rows, column)
+                return
+            for tile, begin in enumerate(range(0, len(rows), _LANES), first):
+                x = self.tiles[tile].reshape(d1, d2, _LANES)
+                sums = (basis.T @ (x.swapaxes(0, 1) if side else x)).reshape(-1, _LANES)
+                target = rows[begin : begin + _LANES, column : column + len(sums)]
+                np.multiply(sums.T[: len(target)], scale, out=target, dtype=float)
+
+        in_slices(part, len(self.tiles), work=self.tiles.size / 3)
+
+    def combine(self, coefficients: Array) -> Array:
+        """Σ coefficients[i] · (X_i - mean)."""
+        size = np.abs(coefficients).max() or 1.0
+        padded = np.zeros((len(self.tiles), _LANES, 1), self.tiles.dtype)
+        padded.reshape(-1)[: self.n] = coefficients / size
+        total = (self.tiles @ padded).sum(axis=0, dtype=float)
+        return total.reshape(self.shape) * (size * self.scale)
+
+    def restricted(self, rows: Array, columns: Array) -> "Panel":
+        part = copy(self)
+        part.tiles = self.tiles.take((rows[:, None] * self.shape[1] + columns).ravel(), axis=1)
+        part.shape, part.mean = (len(rows), len(columns)), self.mean[np.ix_(rows, columns)]
+        return part
+
+    def flat(self) -> Array:
+        """The centred matrices as the rows of a matrix."""
+        rows = np.multiply(self.tiles.swapaxes(1, 2), self.scale, dtype=float, order="C")
+        return rows.reshape(-1, rows.shape[2])[: self.n]
+
+    def variances(self) -> Array:
+        squares = np.einsum("tel,tel->e", self.tiles[:-1], self.tiles[:-1]).astype(float)
+        squares += (self.tiles[-1, :, : (self.n - 1) % _LANES + 1] ** 2).sum(axis=1)
+        return squares.reshape(self.shape) * (self.scale**2 / self.n)

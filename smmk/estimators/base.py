@@ -1,0 +1,217 @@
+"""What all four estimators share: parameters, fitted attributes, summary and saving."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from smmk import storage
+from smmk.arrays import Array
+from smmk.inputs.parameters import read_tuner
+from smmk.limits import MAX_DENSE_BYTES, check_bytes
+from smmk.model import Model
+from smmk.state import State, importance, level_coefficients, loadings
+from smmk.tuning.tuner import TABLE_COLUMNS, Tuner
+
+if TYPE_CHECKING:
+    from statsmodels.iolib.summary2 import Summary
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Estimator(BaseEstimator):
+    """A fit sets the one attribute `state_`, last, so a failed fit leaves nothing half done."""
+
+    rank: Any = "auto"
+    lam: Any = "auto"
+    loss: Any = "auto"
+    penalty: Any = "auto"
+    solver: str = "auto"
+    cv: Any = None
+    scoring: Any = None
+    select: str = "average"
+    n_init: int = 1
+    tol: float = 1e-3
+    max_iter: int = 200
+    n_jobs: int | None = -1
+    random_state: Any = None
+    verbose: int | None = None
+
+    _metric: ClassVar[str] = "log loss"
+
+    def _tuner(self, shape: tuple[int, int]) -> Tuner:
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return read_tuner(vars(self), shape, self._metric, seed)
+
+    def _finish(self, state: State) -> None:
+        members = [member for model in state.models for member in model.members]
+        converged = np.concatenate([member.converged for member in members])
+        if not converged.all():
+            gap = np.concatenate([member.gap for member in members])[~converged].max()
+            sweeps = max(len(history) for member in members for history in member.history)
+            warnings.warn(
+                f"{np.count_nonzero(~converged)} of {len(converged)} fits did not converge: after "
+                f"{sweeps} sweeps the relative duality gap or Newton decrement was {gap:.2g} "
+                f"(tol={self.tol:g}). Raise max_iter, lam or tol.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self.state_ = state
+
+    @property
+    def _state(self) -> State:
+        check_is_fitted(self, "state_")
+        return self.state_
+
+    def _per_model(self, function: Callable[[Model], Any]) -> Any:
+        """A model's attribute; with three or more classes, stacked along a first axis."""
+        values = [function(model) for model in self._state.models]
+        if len(values) == 1:
+            return values[0]
+        uniform = all(isinstance(v, (np.ndarray, float, int, str)) for v in values)
+        return np.array(values) if uniform and len(set(map(np.shape, values))) == 1 else values
+
+    def _squeeze(self, model: Model, values: Any) -> Any:
+        return values[0] if model.ladder is None else values
+
+    @property
+    def rank_(self) -> Any:
+        """The rank limit of the fit. For an average, the sum over its members."""
+
+        def rank(model: Model) -> int:
+            ranks = [member.setting.rank for member in model.members]
+            if any(member.setting.kernel for member in model.members):
+                return ranks[0]
+            total = sum(ranks) + (model.members[0].setting.directions == "turning")
+            total = min(total, *self._state.layout.shape)
+            listed = [] if isinstance(self.rank, str) else np.ravel(self.rank)
+            return int(min((r for r in listed if r >= total), default=total))
+
+        return self._per_model(rank)
+
+    @property
+    def lam_(self) -> Any:
+        """The penalty weight; for an average, that of its largest member."""
+        return self._per_model(lambda model: model.members[0].lam)
+
+    @property
+    def loss_(self) -> Any:
+        """The loss; for an average, that of its largest member."""
+        return self._per_model(lambda model: model.members[0].setting.loss)
+
+    @property
+    def cv_results_(self) -> pd.DataFrame:
+        """A row for each candidate: its settings, `cv_loss`, `cv_se` and `share` of the model."""
+        state, empty = self._state, pd.DataFrame(columns=TABLE_COLUMNS)
+        tables = [empty if fit.validation is None else fit.validation.table for fit in state.fits]
+        if len(tables) == 1 or state.classes is None:
+            return tables[0].copy()
+        joined = pd.concat(tables, keys=state.classes, names=["class"])
+        return joined.reset_index(level=0).reset_index(drop=True)
+
+    @property
+    def coef_(self) -> Array:
+        """B, of shape (d1, d2), or (H - 1, d1, d2) for a ladder. Linear models only."""
+        state = self._state
+        if any(member.setting.kernel for model in state.models for member in model.members):
+            raise AttributeError(
+                "A kernel model has no coef_. See row_loadings_, column_loadings_, "
+                "row_importances_ and column_importances_."
+            )
+        needed = 8.0 * np.prod(state.layout.shape, dtype=float) * np.size(self.intercept_)
+        check_bytes(needed, MAX_DENSE_BYTES, "coef_", "See row_loadings_ and column_loadings_.")
+        return self._per_model(lambda model: self._squeeze(model, level_coefficients(model).copy()))
+
+    @property
+    def intercept_(self) -> Any:
+        """b: a number, or (H - 1,) for a ladder."""
+        return self._per_model(lambda model: self._squeeze(model, model.intercepts()))
+
+    @property
+    def objective_(self) -> Any:
+        """The objective reached: a number, or (H - 1,) for separate directions."""
+
+        def objective(model: Model) -> Any:
+            values = model.members[0].objective
+            return values if model.members[0].setting.directions == "separate" else float(values[0])
+
+        return self._per_model(objective)
+
+    @property
+    def objective_history_(self) -> Any:
+        """The objective after each sweep; for a ladder, a list with an array for each fit."""
+        return self._per_model(lambda model: self._squeeze(model, model.members[0].history))
+
+    @property
+    def n_iter_(self) -> int:
+        """The most sweeps that any one fit took."""
+        return max(len(h) for model in self._state.models for m in model.members for h in m.history)
+
+    @property
+    def row_loadings_(self) -> Array:
+        """(d1, rank) orthonormal loadings of the shared score, or else of the middle level."""
+        return self._per_model(lambda model: loadings(model, 0)[0])
+
+    @property
+    def column_loadings_(self) -> Array:
+        """(d2, rank), like `row_loadings_`."""
+        return self._per_model(lambda model: loadings(model, 1)[0])
+
+    @property
+    def row_importances_(self) -> Array:
+        """(d1,) each row's share of the squared norm of that function."""
+        return self._per_model(lambda model: importance(model, 0, self._state.layout.shape[0]))
+
+    @property
+    def column_importances_(self) -> Array:
+        """(d2,), like `row_importances_`."""
+        return self._per_model(lambda model: importance(model, 1, self._state.layout.shape[1]))
+
+    def summary(self) -> "Summary":
+        """A statsmodels Summary, with `as_text`, `as_html` and `as_latex`."""
+        from smmk.summary import summarise  # statsmodels is slow to import
+
+        return summarise(type(self).__name__, self._state)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to one file, which `smmk.load` reads."""
+        storage.write_file(path, self._record())
+
+    def _record(self) -> dict[str, Any]:
+        # Splitters, scorers and generators are code. They play no part in predicting.
+        parameters = {
+            name: value if storage.is_plain(value) else None
+            for name, value in self.get_params(deep=False).items()
+        }
+        return {"estimator": type(self).__name__, "parameters": parameters, "state": self._state}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LadderEstimator(Estimator):
+    H: Any = "auto"
+    directions: Any = "auto"
+    rule: str = "auto"
+
+    @property
+    def levels_(self) -> Array:
+        """(H - 1,) the levels, in the units of the response."""
+        state = self._state
+        assert state.models[0].ladder is not None
+        return state.low + state.span * state.models[0].ladder.levels
+
+    @property
+    def H_(self) -> int:
+        """One more than the number of levels."""
+        return len(self.levels_) + 1
+
+    @property
+    def directions_(self) -> Any:
+        """ "separate", "shared" or "turning"."""
+        return self._per_model(lambda model: model.members[0].setting.directions)

@@ -1,0 +1,134 @@
+"""The two classifiers."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.class_weight import compute_class_weight
+
+from smmk.arrays import Array
+from smmk.estimators.base import LadderEstimator
+from smmk.estimators.docs import documented
+from smmk.estimators.supervised import SupervisedEstimator
+from smmk.inputs.responses import encode_labels
+from smmk.sample import Sample
+from smmk.state import State
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Classifier(ClassifierMixin, SupervisedEstimator):
+    class_weight: Any = None
+
+    __metadata_request__decision_function = {"covariates": True}  # noqa: RUF012
+
+    def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
+        classes, codes = encode_labels(y)
+        weights = blank.mass
+        if self.class_weight is not None:
+            by_class = compute_class_weight(self.class_weight, classes=classes, y=y, sample_weight=weights)
+            if not (np.isfinite(by_class) & (by_class > 0)).all():
+                raise ValueError(f"class_weight must be positive; got {self.class_weight!r}.")
+            weights = weights * by_class[codes]
+        positives = [1] if len(classes) == 2 else range(len(classes))
+        samples = [replace(blank, response=(codes == k) * 1.0, weights=weights) for k in positives]
+        return samples, replace(state, classes=classes, class_counts=np.bincount(codes))
+
+    @property
+    def classes_(self) -> Array:
+        """The sorted labels. With two, `classes_[1]` is the positive class."""
+        classes = self._state.classes
+        assert classes is not None
+        return classes
+
+    def _decide(self, responses: Array) -> Array:
+        return responses
+
+    def decision_function(self, X: Any, covariates: Any = None) -> Array:
+        """(n,) scores, positive for `classes_[1]`; (n, classes) with more than two classes.
+
+        For a ladder they are the logits of `predict_proba`.
+        """
+        scores = self._decide(self._respond(X, covariates))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any, covariates: Any = None) -> Array:
+        """(n,) labels."""
+        scores = self.decision_function(X, covariates)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
+        """Accuracy."""
+        return accuracy_score(y, self.predict(X, covariates), sample_weight=sample_weight)
+
+
+@documented
+@dataclass(eq=False, repr=False, kw_only=True)
+class MatrixClassifier(_Classifier):
+    """One low-rank large-margin classifier of matrices.
+
+    For labels y = ±1, it minimises
+
+        (1/n) Σ ω(y_i) L(y_i (⟨B, X_i⟩ + γᵀz_i + b)) + λ‖B‖²_F    subject to rank(B) ≤ r.
+
+    Three or more classes are each fitted against the rest, and attributes gain a first axis.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from smmk.datasets import make_low_rank
+    >>> data = make_low_rank(n_samples=500, shape=(8, 6), rank=1, random_state=0)
+    >>> model = MatrixClassifier(rank=1, lam=0.01, loss="hinge").fit(data.X, data.y)
+    >>> model.coef_.shape, bool(model.score(data.X, data.y) > 0.8)
+    ((8, 6), True)
+    """
+
+    select: str = "best"
+
+    _metric: ClassVar[str] = "smoothed error rate"
+
+
+@documented
+@dataclass(eq=False, repr=False, kw_only=True)
+class LevelSetClassifier(_Classifier, LadderEstimator):
+    """P(y = 1 | X) without an assumed link, from a ladder of weighted classifiers.
+
+    Level π = h/H solves the problem of `MatrixClassifier` with ω(+1) = 1 - π and ω(-1) = π,
+    so its sign estimates whether p(X) > π, and
+
+        p̂(X) = (1/2 + #{h : f_h(X) > 0}) / H.
+
+    By default every choice is cross-validated, including how much the levels share. Three or
+    more classes are each fitted against the rest, and their probabilities scaled to sum to one.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from smmk.datasets import make_low_rank
+    >>> data = make_low_rank(n_samples=500, shape=(8, 6), rank=1, random_state=0)
+    >>> model = LevelSetClassifier(random_state=0).fit(data.X, data.y)
+    >>> bool(abs(model.predict_proba(data.X)[:, 1] - data.p).mean() < 0.08)
+    True
+    """
+
+    __metadata_request__predict_proba = {"covariates": True}  # noqa: RUF012
+
+    def _decide(self, responses: Array) -> Array:
+        return logit(responses)
+
+    def predict_proba(self, X: Any, covariates: Any = None) -> Array:
+        """(n, classes) probabilities, never exactly 0 or 1."""
+        p = self._respond(X, covariates)
+        return np.hstack([1 - p, p]) if p.shape[1] == 1 else p
+
+    def level_margins(self, X: Any, covariates: Any = None) -> Array:
+        """(n, H - 1): f_h(X) for each level."""
+        return self._margins(X, covariates)

@@ -1,0 +1,83 @@
+"""Parameter descriptions, written once for all the estimators."""
+
+from dataclasses import fields
+from textwrap import dedent, indent
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_PARAMETERS = {
+    "rank": """int, list or "auto"
+        The most that rank(B) may be: up to min(d1, d2), or with kernels the larger active side.
+        Here and below, a value is used as given, a list is cross-validated, and "auto"
+        cross-validates a range taken from the data.""",
+    "lam": """float, list or "auto"
+        The penalty weight λ.""",
+    "H": """int, list or "auto"
+        The ladder has H - 1 levels.""",
+    "loss": """"hinge", "logistic", "squared_hinge", "psi", "robust_logistic", list or "auto"
+        The last two are bounded, and so resist wrong labels.""",
+    "directions": """"separate", "shared", "turning", list or "auto"
+        "separate" is the published method, with one B a level. "shared" has one score, and
+        thresholds from out-of-fold scores. "turning" adds a second score that tilts the levels.""",
+    "kernel": """"linear", "rbf", "poly", "laplacian", MatrixKernel, list or "auto"
+        A name puts that kernel on both the rows and the columns. "auto" also tries each side
+        alone, the whole matrix, and several bandwidths.""",
+    "support": """(int, int), list, "auto" or None
+        At most that many non-zero rows and columns of B. Linear models only.""",
+    "penalty": """"frobenius", "nuclear", list or "auto"
+        ‖B‖²_F, or the sum of B's singular values. "auto" tries both if `lam` is "auto", and
+        otherwise means "frobenius".""",
+    "effects": """bool or "auto"
+        Add lightly penalised row and column effects. "auto" tries both if `lam` is "auto", and
+        otherwise means False.""",
+    "symmetric": """bool or "auto"
+        Treat Y as an undirected network: the output is symmetric and the diagonal is ignored.
+        "auto" does so if Y agrees with its transpose wherever both are observed.""",
+    "unstored": """"missing" or "zero"
+        What the entries that a sparse matrix or triplets leave out are.""",
+    "rule": """"count", "wang_shen_liu", "interpolate" or "auto"
+        How signs become an estimate: count the positive ones; go midway between the last
+        positive and the first negative level; or count, then interpolate by the margins.
+        "auto" counts if `directions="separate"` and `H` is given, and otherwise interpolates.""",
+    "class_weight": """dict, "balanced" or None
+        Multiplies each class's losses, as given. It shifts probabilities accordingly.""",
+    "solver": """"auto", "coordinate" or "osqp"
+        For hinge problems. The smooth losses always take Newton steps.""",
+    "cv": """int, splitter, array of fold labels or None
+        None makes five stratified folds, and runs fewer once 40,000 samples are held out.""",
+    "scoring": """str, callable or None
+        A scikit-learn scorer. None is log loss for probabilities, squared error for a continuous
+        response, and a smoothed error rate for a single classifier.""",
+    "select": """"average", "best" or "1se"
+        Average the scores of a few candidates, take the best one, or take the simplest within
+        a standard error of it. An average never exceeds a given rank or support.""",
+    "n_init": """int
+        Starts for each fit: a spectral or warm one, then random ones.""",
+    "tol": """float
+        Stop when a sweep lowers the objective, and could by its certificate lower it, by less
+        than this share. Below 1e-4, working copies are kept in double precision.""",
+    "max_iter": """int
+        The most sweeps for one fit.""",
+    "n_jobs": """int or None
+        Cores to use; -1 is all of them. The result does not depend on it.""",
+    "random_state": """int, RandomState or None
+        Sets the folds, the landmarks and the random starts.""",
+    "verbose": """bool or None
+        Show a progress bar always, never, or (None) for long fits in a terminal or notebook.""",
+}
+
+
+def documented(cls: type[T]) -> type[T]:
+    """Fill the {parameters} line of the class's docstring."""
+    estimator: Any = cls
+    defaults = {field.name: field.default for field in fields(estimator)}
+    entries = []
+    for name, text in _PARAMETERS.items():
+        if name in defaults:
+            kind, description = text.split("\n", 1)
+            default = repr(defaults[name]).replace("'", '"')
+            entries.append(f"{name} : {kind}, default={default}\n{indent(dedent(description), '    ')}")
+    summary, _, rest = (cls.__doc__ or "").partition("\n")
+    cls.__doc__ = f"{summary}\n{dedent(rest)}".replace("{parameters}", "\n".join(entries))
+    return cls

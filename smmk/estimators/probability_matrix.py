@@ -1,0 +1,191 @@
+"""The ladder on the entries of one binary matrix."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from smmk.alternating import Controls, fit_path
+from smmk.arrays import Array
+from smmk.designs.new_rows import NewRowDesign
+from smmk.designs.spaces import EntrySpace
+from smmk.estimators.base import LadderEstimator
+from smmk.estimators.docs import documented
+from smmk.inputs.covariates import CovariateCode
+from smmk.inputs.entries import Entries, read_entries
+from smmk.inputs.matrices import Layout, names_of, order_of
+from smmk.inputs.parameters import one_of
+from smmk.limits import MAX_DENSE_BYTES, check_bytes
+from smmk.model import Member, Model
+from smmk.parallel import using_cores
+from smmk.sample import Sample
+from smmk.scorers import EntryScorer
+from smmk.solvers.block_features import Grouping
+from smmk.state import State
+from smmk.training import task_of
+from smmk.tuning.folds import Fold, make_folds
+
+_CHUNK = 200_000  # entries predicted at a time
+
+
+@documented
+@dataclass(eq=False, repr=False, kw_only=True)
+class ProbabilityMatrix(LadderEstimator):
+    """Every p_ij = P(Y_ij = 1), from one binary matrix whose entries may be mostly missing.
+
+    It is `LevelSetClassifier` on indicator matrices: ⟨B, X_ij⟩ = B[i, j], and n is the number
+    of observed entries. Cross-validation holds out entries.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from smmk.datasets import make_probability_matrix
+    >>> data = make_probability_matrix((60, 50), random_state=0)
+    >>> model = ProbabilityMatrix(random_state=0).fit(data.Y)
+    >>> bool(abs(model.probability_ - data.P).mean() < 0.12)
+    True
+    """
+
+    effects: Any = "auto"
+    symmetric: bool | str = "auto"
+    unstored: str = "missing"
+
+    def fit(self, Y: Any, y: None = None, *, shape: tuple[int, int] | None = None) -> Self:
+        """Fit to the observed entries.
+
+        Parameters
+        ----------
+        Y : array, masked array, DataFrame or SciPy sparse matrix of shape (d1, d2), or triplets
+            Values are 0/1, -1/1 or booleans; NaN, NA and masked entries are missing. Triplets
+            are a tuple (rows, columns, values), a list of such tuples, or a DataFrame with the
+            columns "row", "column" and "value"; a repeated pair is a repeated trial.
+        y : ignored
+        shape : (int, int), optional
+            For triplets of positions, if the last rows or columns have no entries.
+        """
+        symmetric = one_of("auto", False, True)(self.symmetric, "symmetric")
+        unstored = one_of("missing", "zero")(self.unstored, "unstored")
+        entries = read_entries(Y, shape and (shape[0], shape[1]), unstored, symmetric is True)
+        symmetric = entries.looks_symmetric() if symmetric == "auto" else symmetric
+        entries = entries.mirrored() if symmetric else entries
+        n, ones = len(entries.values), int(entries.values.sum())
+        if ones in (0, n):
+            found = "no observed entries" if n == 0 else f"all {'ones' if ones else 'zeros'} where observed"
+            raise ValueError(
+                f"Y has {found}, so there is nothing to tell apart. "
+                "If the missing entries are really zeros, fill them in."
+            )
+        tuner = self._tuner(entries.shape)
+        folds = partial(self._folds, entries, symmetric, tuner.controls.seed)
+        fit = tuner.fit(EntrySpace(n, entries.shape, symmetric), _sample(entries), folds)
+        rows, columns = (None if labels is None else names_of(labels) for labels in entries.labels)
+        self._finish(
+            State(
+                [fit], Layout(entries.shape, rows, columns), n, symmetric, CovariateCode(None, []),
+                np.arange(2), np.array([n - ones, ones]), labels=entries.labels,
+            )
+        )  # fmt: skip
+        return self
+
+    def _folds(self, entries: Entries, symmetric: bool, seed: int) -> list[Fold]:
+        """Mirrored entries stay together in any square matrix, as it may be nearly symmetric."""
+        cv, pairs = self.cv, entries.unordered_pairs()
+        if getattr(cv, "shape", None) == entries.shape:
+            cv = np.asarray(cv)[tuple(entries.pairs.T)]
+        if not symmetric and cv is not None and not np.isscalar(cv):
+            return make_folds(cv, entries.values, True, None, None, seed)
+        first = np.unique(pairs, return_index=True)[1]
+        if getattr(cv, "shape", None) == pairs.shape:
+            cv = np.asarray(cv)[first]
+        folds = make_folds(cv, entries.values[first], True, None, None, seed)
+        return [(np.flatnonzero(np.isin(pairs, a)), np.flatnonzero(np.isin(pairs, b))) for a, b in folds]
+
+    def _positions(self, index: Any, axis: int) -> Array:
+        index, labels = np.asarray(index), self._state.labels[axis]
+        name, size = ("row", "column")[axis], self._state.layout.shape[axis]
+        positions = index
+        if labels is not None and (index.dtype.kind not in "iu" or labels.dtype.kind in "iu"):
+            positions = labels.get_indexer(pd.Index(index.ravel())).reshape(index.shape)
+        elif index.size and index.dtype.kind not in "iu":
+            raise ValueError(f"Give each {name} as an integer position, not {index.dtype}.")
+        for unknown in index[(positions < 0) | (positions >= size)].tolist()[:1]:
+            raise ValueError(f"There is no {name} {unknown!r} among the {size} of the fit.")
+        return positions
+
+    def predict_proba(self, rows: Any, columns: Any) -> Array:
+        """P(Y[row, column] = 1) for pairs of positions or labels, which broadcast together.
+
+        Integers are positions, unless the fitted labels are themselves integers.
+        """
+        rows, columns = np.broadcast_arrays(self._positions(rows, 0), self._positions(columns, 1))
+        return _predict(self._state.models[0], rows, columns)
+
+    @property
+    def probability_(self) -> Any:
+        """The (d1, d2) probabilities, built on each access; a DataFrame if Y had labels."""
+        return _predict_all(self._state.models[0], self._state.layout.shape, self._state.labels)
+
+    def predict_rows(self, Y: Any) -> Any:
+        """(m, d2) probabilities for new rows, from their observed entries and without refitting.
+
+        Y has shape (m, d2) or (d2,), and NaN where an entry is missing.
+        """
+        state, model = self._state, self._state.models[0]
+        if isinstance(Y, pd.Series):
+            Y = Y.to_frame().T
+        if isinstance(Y, pd.DataFrame):
+            Y = Y.iloc[:, order_of(names_of(Y.columns), state.layout.columns, "columns of Y and of the fit")]
+        elif np.ndim(Y) == 1:
+            Y = np.ma.atleast_2d(Y)
+        entries = read_entries(Y, unstored=self.unstored)
+        if entries.shape[1] != state.layout.shape[1]:
+            raise ValueError(f"Y has {entries.shape[1]} columns; the fit has {state.layout.shape[1]}.")
+        with using_cores(self.n_jobs):
+            members = [_with_new_rows(member, entries, state) for member in model.members]
+        labels = entries.labels[0], state.labels[1]
+        return _predict_all(replace(model, members=members), entries.shape, labels)
+
+
+def _sample(entries: Entries) -> Sample:
+    ones = np.ones(len(entries.values))
+    return Sample(entries.pairs, entries.values, ones, ones, ones[:, None])
+
+
+def _predict(model: Model, rows: Array, columns: Array) -> Array:
+    check_bytes(8.0 * rows.size, MAX_DENSE_BYTES, "That many probabilities", "Use predict_proba on fewer pairs.")
+    out = np.empty(rows.size)
+    for begin in range(0, rows.size, _CHUNK):
+        chunk = slice(begin, begin + _CHUNK)
+        pairs = np.column_stack([rows.flat[chunk], columns.flat[chunk]])
+        out[chunk] = model.predict(pairs, np.ones((len(pairs), 1)))
+    return out.reshape(rows.shape)
+
+
+def _predict_all(model: Model, shape: tuple[int, int], labels: tuple[Any, Any]) -> Any:
+    matrix = _predict(model, *np.broadcast_arrays(*np.indices(shape, sparse=True)))
+    if labels[0] is None and labels[1] is None:
+        return matrix
+    return pd.DataFrame(matrix, index=labels[0], columns=labels[1])
+
+
+def _with_new_rows(member: Member, entries: Entries, state: State) -> Member:
+    scorer, ladder = member.scorer, state.models[0].ladder
+    assert isinstance(scorer, EntryScorer) and ladder is not None and state.class_counts is not None
+    left = np.zeros((len(scorer.left), entries.shape[0], scorer.left.shape[2]))
+    left[..., -1] = 1
+    if len(entries.values):
+        by_row = Grouping.of(entries.pairs[:, 0].copy(), entries.pairs[:, 1].copy(), entries.shape[0])
+        separate = member.setting.directions == "separate"
+        levels = ladder.levels if separate else state.class_counts[1:] / state.n_samples
+        lam = member.lam * state.n_samples / len(entries.values)  # each entry weighs what it did in the fit
+        for k, level in enumerate(levels):
+            design = NewRowDesign(by_row, scorer.right[k], member.free[0, k])
+            task = task_of(_sample(entries), member.setting, lam, level)
+            (result,) = fit_path(design, [task].__getitem__, 1, Controls(tol=1e-6))
+            left[k, :, :-1] = result.state.reshape(entries.shape[0], -1)
+    return replace(member, scorer=replace(scorer, left=left, symmetric=False))

@@ -1,0 +1,62 @@
+"""The ladder for a continuous response."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from smmk.arrays import Array
+from smmk.estimators.base import LadderEstimator
+from smmk.estimators.docs import documented
+from smmk.estimators.supervised import SupervisedEstimator
+from smmk.inputs.responses import read_numbers, response_range
+from smmk.sample import Sample
+from smmk.state import State
+
+
+@documented
+@dataclass(eq=False, repr=False, kw_only=True)
+class LevelSetRegressor(RegressorMixin, SupervisedEstimator, LadderEstimator):
+    """E[y | X] without an assumed link, from a ladder of weighted classifiers.
+
+    Level t classifies sign(y_i - t) with the weights |y_i - t|, so its sign estimates whether
+    E[y | X] > t. The levels follow the quantiles of y. Values that lie further beyond the
+    outer deciles than three times their distance apart are clipped, as outliers.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from smmk.datasets import make_low_rank
+    >>> data = make_low_rank(n_samples=300, shape=(8, 6), rank=1, random_state=0)
+    >>> y = np.tanh(2 * data.score)
+    >>> bool(LevelSetRegressor(random_state=0).fit(data.X, y).score(data.X, y) > 0.95)
+    True
+    """
+
+    _metric: ClassVar[str] = "squared error"
+
+    def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
+        y = read_numbers(y, "y")
+        low, high = response_range(y, blank.mass)
+        if low == high:
+            raise ValueError(f"y is constant over its {len(y)} sample(s), so there is nothing to fit.")
+        span = high - low
+        sample = replace(blank, response=np.clip((y - low) / span, 0, 1), low=low, span=span)
+        return [sample], replace(state, low=low, span=span)
+
+    def predict(self, X: Any, covariates: Any = None) -> Array:
+        """(n,) estimates of E[y | X], within the range of the training responses."""
+        return self._respond(X, covariates)[:, 0]
+
+    def level_margins(self, X: Any, covariates: Any = None) -> Array:
+        """(n, H - 1): f_h(X) for each level."""
+        return self._margins(X, covariates)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
+        """R²."""
+        return r2_score(y, self.predict(X, covariates), sample_weight=sample_weight)

@@ -1,0 +1,176 @@
+"""Fitting and predicting on samples of matrices, for any kind of response."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+
+from smmk.arrays import Array
+from smmk.designs.spaces import MatrixSpace
+from smmk.estimators.base import Estimator
+from smmk.inputs.covariates import CovariateCode
+from smmk.inputs.matrices import (
+    check_finite,
+    check_length,
+    is_symmetric,
+    read_like,
+    read_matrices,
+    twins_of,
+)
+from smmk.inputs.responses import read_groups, read_vector, read_weights
+from smmk.model import Model
+from smmk.parallel import using_cores
+from smmk.sample import Sample
+from smmk.state import State
+from smmk.tuning.folds import Fold, make_folds
+from smmk.tuning.tuner import Tuner
+
+
+@dataclass(frozen=True)
+class Training:
+    """Checked training data: a sample for each model to fit, and a state that lacks the fits."""
+
+    samples: list[Sample]
+    y: Array
+    groups: Array | None
+    kept: Array | slice  # the user's samples that have any weight
+    state: State
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SupervisedEstimator(Estimator):
+    kernel: Any = "linear"
+    support: Any = None
+
+    # A model that was fitted with covariates cannot do without them, so routing is on by default.
+    __metadata_request__fit = {"covariates": True}  # noqa: RUF012
+    __metadata_request__predict = {"covariates": True}  # noqa: RUF012
+    __metadata_request__score = {"covariates": True}  # noqa: RUF012
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
+        """Fill in the response of each model to fit."""
+        raise NotImplementedError
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any) -> Training:
+        X, layout = read_matrices(X)
+        y = read_vector(y, "y")
+        check_length(X, len(y))
+        check_finite(X)
+        weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
+        code = CovariateCode.of(covariates, len(y))
+        kept = slice(None) if weights.all() else np.flatnonzero(weights)
+        blank = Sample(X, weights, weights, weights, code.encode(covariates, len(y))).take(kept)
+        if len(code.names) >= len(blank):
+            raise ValueError(f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples.")
+        state = State([], layout, len(blank), is_symmetric(blank.inputs), code)
+        samples, state = self._pose(blank, y[kept], state)
+        groups = None if groups is None else pd.factorize(groups[kept])[0]
+        return Training(samples, y[kept], groups, kept, state)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, covariates: Any = None
+    ) -> Self:
+        """Fit the model, cross-validating every choice that is not fixed.
+
+        Parameters
+        ----------
+        X : array of shape (n, d1, d2), or a list of n matrices or DataFrames
+            (n, d) is read as (n, d, 1).
+        y : array of shape (n,)
+        sample_weight : array of shape (n,), optional
+        groups : array of shape (n,), optional
+            Samples with one label, such as a subject's repeated scans, stay in one fold.
+        covariates : array or DataFrame of shape (n, q), optional
+            Unpenalised, and fitted jointly. Text and categorical columns become indicators.
+        """
+        self._finish(self._fit_state(self._read_training(X, y, sample_weight, groups, covariates)))
+        return self
+
+    def _fit_state(self, data: Training) -> State:
+        tuner, fits = self._tuner(data.state.layout.shape), []
+        for sample in data.samples:
+            folds = partial(self._folds, data, sample, tuner.controls.seed)
+            fits.append(tuner.fit(space_of(data.state, tuner), sample, folds))
+            if (ladder := fits[0].model.ladder) is not None:  # every class gets the same levels
+                tuner = replace(tuner, options=replace(tuner.options, H=[len(ladder.levels) + 1]))
+        return replace(data.state, fits=fits)
+
+    def _folds(self, data: Training, sample: Sample, seed: int) -> list[Fold]:
+        twins = twins_of(sample.inputs) if data.groups is None else None
+        binary = data.state.classes is not None
+        return make_folds(self.cv, sample.response, binary, data.groups, twins, seed, data.kept)
+
+    def _channels(self, X: Any, covariates: Any) -> list[tuple[Model, Array]]:
+        state = self._state
+        X = read_like(X, state.layout, type(self).__name__)
+        encoded = state.covariates.encode(covariates, len(X))
+        linear = all(model.linear for model in state.models)
+        with np.errstate(invalid="ignore", over="ignore"):
+            if not linear:
+                check_finite(X)
+            with nullcontext() if linear else using_cores(self.n_jobs):
+                channels = [model.channels(X, encoded) for model in state.models]
+            # A linear score is finite only if its matrix is, which saves a pass over X.
+            if not np.isfinite(channels[0][:, 0].sum()):
+                check_finite(X)
+                raise ValueError("X is too large for the scale that the model was fitted on.")
+        return list(zip(state.models, channels, strict=True))
+
+    def _respond(self, X: Any, covariates: Any) -> Array:
+        pairs = self._channels(X, covariates)
+        return self._state.combine([model.respond(channels) for model, channels in pairs])
+
+    def _margins(self, X: Any, covariates: Any) -> Array:
+        pairs = self._channels(X, covariates)
+        margins = [model.ladder.margins(channels) for model, channels in pairs if model.ladder]
+        return margins[0] if len(margins) == 1 else np.stack(margins, axis=1)
+
+    @property
+    def n_features_in_(self) -> int:
+        """d1, as scikit-learn counts features along the second axis."""
+        return self._state.layout.shape[0]
+
+    @property
+    def covariate_coef_(self) -> Array:
+        """γ: (q,), or (H - 1, q) for a ladder, in the order of `covariate_names_`."""
+
+        def coefficients(model: Model) -> Array:
+            return self._squeeze(model, model.by_level([m.free[1:].T for m in model.members]))
+
+        return self._per_model(coefficients)
+
+    @property
+    def covariate_names_(self) -> list[str]:
+        """The encoded covariates, such as "age" and "sex[male]"."""
+        return self._state.covariates.names
+
+    @property
+    def kernel_(self) -> Any:
+        """The MatrixKernel, or "linear"; for an average, that of its largest member."""
+        return self._per_model(lambda model: model.members[0].setting.kernel or "linear")
+
+    @property
+    def support_(self) -> Any:
+        """The limit (s1, s2) on the non-zero rows and columns, or None."""
+        return self._per_model(lambda model: model.members[0].setting.support)
+
+
+def space_of(state: State, tuner: Tuner) -> MatrixSpace:
+    options, controls = tuner.options, tuner.controls
+    return MatrixSpace(
+        state.n_samples,
+        state.layout.shape,
+        state.symmetric,
+        searching=not options.fixed,
+        precise=controls.tol < 1e-4,
+        seed=controls.seed,
+    )

@@ -1,0 +1,1 @@
+"""Resampling inference for the estimators that take matrices."""

@@ -1,0 +1,3 @@
+class Bootstrap: pass
+class CrossValidation: pass
+class PermutationTest: pass

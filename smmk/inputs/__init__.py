@@ -1,0 +1,1 @@
+"""Reads and checks what users pass in."""

@@ -1,0 +1,91 @@
+"""Margin losses. Each non-convex one is minimised by reweighting a convex one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from smmk.arrays import Array, compiled, inlined
+
+FLIP_RATE = 0.15
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A loss L(t) of the margin t.
+
+    For a non-convex loss, `weight(t0) * convex(t)` plus a constant touches L at t0 and lies
+    above it elsewhere, so lowering the one lowers the other.
+    """
+
+    value: Callable[[Array], Array]
+    convex: str
+    weight: Callable[[Array], Array] | None = None
+
+
+def _unflipped(margins: Array) -> Array:
+    return (1 - 2 * FLIP_RATE) * expit(margins)
+
+
+LOSSES = {
+    "logistic": Loss(lambda t: np.maximum(-t, 0) + np.log1p(np.exp(-np.abs(t))), "logistic"),
+    "hinge": Loss(lambda t: np.maximum(1 - t, 0), "hinge"),
+    "squared_hinge": Loss(lambda t: np.maximum(1 - t, 0) ** 2, "squared_hinge"),
+    "psi": Loss(lambda t: 2 * np.clip(1 - t, 0, 1), "hinge", lambda t: 2.0 * (t >= 0)),
+    "robust_logistic": Loss(
+        lambda t: -np.log((FLIP_RATE + _unflipped(t)) / (1 - FLIP_RATE)),
+        "logistic",
+        lambda t: 1 - FLIP_RATE / (FLIP_RATE + _unflipped(t)),
+    ),
+}
+
+# Series coefficients, highest power first: exp(x), and atanh(x) / x in powers of x².
+_EXP = tuple(1 / np.cumprod(np.arange(1.0, 13))[::-1]) + (1.0,)
+_ATANH = tuple(1 / np.arange(27.0, 0, -2))
+
+
+@inlined
+def _decay_and_softplus(size: float) -> tuple[float, float]:
+    """exp(-size) and log(1 + exp(-size)) by series, which vectorise where libm calls do not."""
+    small, decay = -min(size, 50.0) / 128, 0.0
+    for k in range(13):
+        decay = decay * small + _EXP[k]
+    for _ in range(7):
+        decay *= decay
+    ratio, series = decay / (2 + decay), 0.0
+    for k in range(14):
+        series = series * (ratio * ratio) + _ATANH[k]
+    return decay, 2 * ratio * series
+
+
+@compiled
+def _logistic(labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array) -> float:
+    total = 0.0
+    for i in range(len(scores)):
+        size = abs(scores[i])
+        decay, softplus = _decay_and_softplus(size)
+        sign = 1.0 if scores[i] > 0 else -1.0
+        # A label between -1 and 1 is a mixture of the two classes.
+        wrong, tail = (1 - sign * labels[i]) / 2, decay / (1 + decay)
+        total += costs[i] * (softplus + wrong * size)
+        slope[i] = costs[i] * sign * (wrong - tail)
+        curvature[i] = costs[i] * tail * (1 - tail)
+    return total
+
+
+@compiled
+def _squared_hinge(
+    labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array
+) -> float:
+    total = 0.0
+    for i in range(len(scores)):
+        shortfall = max(1 - labels[i] * scores[i], 0.0)
+        total += costs[i] * shortfall * shortfall
+        slope[i] = -2 * costs[i] * labels[i] * shortfall
+        curvature[i] = 2 * costs[i] * (shortfall > 0)
+    return total
+
+
+# Each returns the total loss, and writes its first two derivatives in the scores.
+DERIVATIVES = {"logistic": _logistic, "squared_hinge": _squared_hinge}
