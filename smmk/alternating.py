@@ -9,10 +9,13 @@ import numpy as np
 
 from smmk.arrays import Array
 from smmk.designs.base import Design, Fit, Step, Task
+from smmk.link import estimate_warp
 from smmk.losses import LOSSES
 from smmk.parallel import in_threads, stop_if_interrupted
 from smmk.solvers import Solver
 from smmk.solvers.problem import Point, Problem
+
+LINK_ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def _best_of_starts(
     if neighbour is None:
         best = _from_cold(design, tasks, None, controls)
     else:
-        best = alternate(design, [_warm(design, task, neighbour) for task in tasks], controls)
+        best = _from_warm(design, tasks, [neighbour], controls)
     for attempt in range(1, controls.n_init if design.n_blocks > 1 else 1):
         rivals = _from_cold(design, tasks, np.random.default_rng([controls.seed, attempt]), controls)
         best = [min(pair, key=lambda fit: fit.objective) for pair in zip(best, rivals, strict=True)]
@@ -92,8 +95,22 @@ def _from_cold(
     alternate(design, fits, controls)
     if tasks[0].loss == convex[0].loss:
         return fits
-    resumed = [_warm(design, task, fit) for task, fit in zip(tasks, fits, strict=True)]
-    return alternate(design, resumed, controls)
+    return _from_warm(design, tasks, fits, controls)
+
+
+def _from_warm(
+    design: Design, tasks: Sequence[Task], fits: list[Fit], controls: Controls
+) -> list[Fit]:
+    """The adaptive loss takes turns between estimating the link and refitting against it."""
+    adaptive = tasks[0].loss == "adaptive"
+    for _ in range(LINK_ROUNDS if adaptive else 1):
+        starts = [_warm(design, task, fit) for task, fit in zip(tasks, fits, strict=True)]
+        for fit in starts if adaptive else ():
+            assert fit.scores is not None
+            warp = estimate_warp(fit.scores, (fit.task.labels + 1) / 2, fit.task.weights)
+            fit.task = replace(fit.task, warp=warp)
+        fits = alternate(design, starts, controls)
+    return fits
 
 
 def _warm(design: Design, task: Task, neighbour: Fit) -> Fit:
@@ -142,7 +159,7 @@ def _take(design: Design, fit: Fit, step: Step, solver: Solver, tol: float, roug
         reweighted = costs * loss.weight(task.labels * fit.scores)
         costs = reweighted if reweighted.any() else costs
     offset = np.zeros(len(costs)) if step.offset is None else step.offset
-    problem = Problem(step.features, design.free, offset, task.labels, costs, loss.convex)
+    problem = Problem(step.features, design.free, offset, task.labels, costs, loss.convex, task.warp)
     start = Point(step.weights, fit.free, fit.duals)
     solution = solver.solve(problem, start, tol, rough)
     state, penalty = step.finish(problem, solution)

@@ -184,7 +184,7 @@ class MatrixKernel:
 
     def settle(self, X: Array) -> dict[str, VectorKernel]:
         """Each side's kernel, with its constants taken from the (n, d1, d2) matrices X."""
-        probe = np.asarray(X[:: -(-len(X) // 400)], float)
+        probe = np.ascontiguousarray(X[:: -(-len(X) // 400)], float)
         centre = np.median(probe, axis=0, keepdims=True)
         return {
             side: self._settle_side(function, vectors_of(probe, side), vectors_of(centre, side))

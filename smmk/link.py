@@ -1,22 +1,24 @@
 """The increasing map from one score to the response's mean, learnt from out-of-fold scores.
 
 Thresholds that minimise each level's weighted error are an isotonic regression. Its steps are
-noisy, so we smooth it: a monotone spline in logit units, averaged over degrees of stiffness
-(from a straight line, which is logistic calibration) by how well each predicts held-out folds.
+noisy, so we smooth it: a posterior average of curves, from the logistic line through sigmoids
+with a floor and ceiling to loose splines, made monotone.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit, softmax
 
 from smmk.arrays import Array
+from smmk.curves import deviance, extended, fit_sigmoids, fit_splines
+from smmk.losses import Warp
 
 _KNOT_QUANTILES = np.array([1, 4, 10, 18, 26, 34, 42, 50, 58, 66, 74, 82, 90, 96, 99]) / 100
-_BINS = 128
-_STIFFNESS = np.array([1e6, 10, 1, 0.1, 0.01, 0.001])
-_LOG_PRIOR = np.array([2.0, 0, 0, 0, 0, -1])
+_BINS = 96
+_LOG_PRIOR = np.array([2.0, 0, 0, 0, 0, 1, 0.5, 0.5])  # the line, four splines, three sigmoids
 _LEAST_SLOPE = 1e-3
 
 
@@ -30,32 +32,46 @@ class Link:
     mass: Array
 
     def thresholds(self, levels: Array) -> Array:
-        return _extended(logit(levels), self.logits, self.knots)
+        """Where the link crosses each level.
 
-    def tail_slopes(self, levels: Array) -> tuple[float, float]:
-        """The slopes of the lines that best continue the link past the first and last level."""
-        fitted = _extended(self.centres, self.knots, self.logits)
-        information = self.mass * expit(fitted) * expit(-fitted)
-        slopes = []
-        for sign, level in ((-1, levels[:1]), (1, levels[-1:])):
-            start = self.thresholds(level)
+        Levels that it does not reach on the data are placed so that interpolating towards them
+        fits the link's plateau, instead of rounding it to the last level reached.
+        """
+        thresholds = extended(logit(levels), self.logits, self.knots)
+        seen = self.centres[self.mass > 0]
+        (reached,) = np.nonzero((thresholds > seen.min()) & (thresholds < seen.max()))
+        fitted = expit(self._fitted())
+        for sign, last in zip((-1, 1), reached[[0, -1]] if len(reached) else (), strict=False):
+            beyond = sign * (levels - levels[last]) > 0
+            run = self.centres - thresholds[last]
+            slope = _slope(run, fitted - levels[last], self.mass * (sign * run > 0))
+            thresholds[beyond] = thresholds[last] + (levels[beyond] - levels[last]) / slope
+        return thresholds
+
+    def tail_slopes(self, levels: Array, thresholds: Array) -> tuple[float, float]:
+        """The slopes of the lines that best continue the logit past the first and last level."""
+        fitted, slopes = self._fitted(), []
+        information = np.append(self.mass * expit(fitted) * expit(-fitted), 1e-3)
+        for sign, end in ((-1, 0), (1, -1)):
             # One point just beyond the threshold settles a tail that holds no data.
-            nearby = start + sign * (self.knots[-1] - self.knots[0]) / 10
-            run = np.append(self.centres, nearby) - start
-            rise = np.append(fitted, _extended(nearby, self.knots, self.logits)) - logit(level)
-            weight = np.append(information, 1e-3) * (sign * run > 0)
-            slopes.append(float((weight * run) @ rise / ((weight * run) @ run)))
+            nearby = sign * (self.knots[-1] - self.knots[0]) / 10
+            ends = extended(thresholds[end] + np.array([0, nearby]), self.knots, self.logits)
+            run = np.append(self.centres - thresholds[end], nearby)
+            rise = np.append(fitted - logit(levels[end]), ends[1] - ends[0])
+            slopes.append(_slope(run, rise, information * (sign * run > 0)))
         return slopes[0], slopes[1]
 
+    def _fitted(self) -> Array:
+        return extended(self.centres, self.knots, self.logits)
 
-def _extended(x: Array, xs: Array, ys: Array) -> Array:
-    """Linear interpolation that carries the end segments on."""
-    k = np.searchsorted(xs[1:-1], x)
-    return ys[k] + (x - xs[k]) * ((ys[k + 1] - ys[k]) / (xs[k + 1] - xs[k]))
+
+def _slope(run: Array, rise: Array, weight: Array) -> float:
+    """Of the least-squares line through the origin, kept positive."""
+    return max(float((weight * run) @ rise / ((weight * run) @ run)), 1e-9 / np.abs(run).max())
 
 
 def fit_links(
-    scores: Array, response: Array, weights: Array, fold: Array, doubt: float = 0.0
+    scores: Array, response: Array, weights: Array, fold: Array, doubt: float = 0.0, quick: bool = False
 ) -> list[Link]:
     """One link without each fold, then one from all the folds.
 
@@ -69,7 +85,6 @@ def fit_links(
     mass, hits = (np.bincount(cells, w, size).reshape(-1, _BINS) for w in (weights, weights * response))
     total = mass.sum(axis=0)
     centres = np.bincount(bins, weights * x, _BINS) / (total + 1e-300)
-    basis = np.stack([_extended(centres, knots, unit) for unit in np.eye(len(knots))], axis=1)
 
     # A continuous response is less noisy than a coin, so each sample says more.
     within = weights @ response**2 - (hits.sum(axis=0) ** 2 / (total + 1e-300)).sum()
@@ -87,19 +102,40 @@ def fit_links(
     smoothed = train_hits * (1 - 0.5 / (positives + 1))
     smoothed += (train_mass - train_hits) * 0.5 / (negatives + 1)
 
-    def held_out_deviance(logits: Array) -> Array:
-        fitted = logits[..., :-1, :] @ basis.T
-        return (mass * np.logaddexp(0, fitted) - hits * fitted).sum(axis=(-2, -1))
-
-    splines = _fit_splines(basis, knots, train_mass, smoothed, flat)
-    logits = np.tensordot(softmax(_LOG_PRIOR - held_out_deviance(splines)), splines, 1)
-    support = total @ np.abs(basis) + 1e-6
+    grid = _distinct(np.concatenate([knots, edges[::3], [x.min(), x.max()]]))
+    curves, evidence = fit_splines(centres, train_mass, smoothed, knots, grid)
+    if not quick:
+        at_zero, at_one = extended(np.array([0.0, 1.0]), grid, curves[0]).T
+        line = np.column_stack([at_zero, at_one - at_zero])
+        more = fit_sigmoids(centres, train_mass, smoothed, line, grid)
+        curves, evidence = np.concatenate([curves, more[0]]), np.concatenate([evidence, more[1]])
+    posterior = softmax(evidence + _LOG_PRIOR[: len(curves), None], axis=0)
+    logits = (posterior[..., None] * curves).sum(axis=0)
+    support = np.bincount(np.searchsorted(grid[:-1], centres), total, len(grid)) + 1e-6
     logits = np.stack([isotonic_regression(row, weights=support).x for row in logits])
     if doubt:
-        evidence = held_out_deviance(flat + 0 * logits) - held_out_deviance(logits)
-        logits = flat + expit(evidence - doubt) * (logits - flat)
-    logits = logits + _LEAST_SLOPE * knots
-    return [Link(centre + spread * knots, row, centre + spread * centres, total) for row in logits]
+        fitted = extended(centres, grid, logits[:-1])
+        gain = (deviance(flat[:-1], mass, hits) - deviance(fitted, mass, hits)).sum()
+        logits = flat + expit(gain - doubt) * (logits - flat)
+    logits = logits + _LEAST_SLOPE * grid
+    return [Link(centre + spread * grid, row, centre + spread * centres, total) for row in logits]
+
+
+def _distinct(points: Array) -> Array:
+    points = np.sort(points)
+    points = points[np.diff(points, prepend=-np.inf) > 0.01]
+    return points if len(points) > 1 else np.array([-1.0, 1.0])
+
+
+def estimate_warp(scores: Array, response: Array, weights: Array) -> Warp:
+    """The link of a fit's own training scores, with its corners rounded, to refit against."""
+    link = fit_links(scores, response, weights, np.zeros(len(scores), int))[-1]
+    low, high = np.quantile(link.centres[link.mass > 0], [0, 1])
+    margin = (high - low) / 8 + 1e-9
+    grid, step = np.linspace(low - margin, high + margin, 600, retstep=True)
+    slopes = gaussian_filter1d(np.diff(extended(grid, link.knots, link.logits)), 15, mode="nearest")
+    table = np.concatenate([[0], np.cumsum(slopes)])
+    return Warp(grid[0], step, table + np.mean(extended(grid, link.knots, link.logits) - table))
 
 
 def _grid(scores: Array, response: Array, weights: Array) -> tuple[float, float, Array, Array]:
@@ -115,28 +151,7 @@ def _grid(scores: Array, response: Array, weights: Array) -> tuple[float, float,
     centre = knots[len(knots) // 2]
     spread = (knots[-3] - knots[2]) / 2.56 or (knots[-1] - knots[0]) or 1.0
     spread = max(spread, 1e-9 * abs(centre), 1e-100)
-    knots = (knots - centre) / spread
-    knots = knots[np.diff(knots, prepend=-np.inf) > 0.01]
     edges = (np.interp(np.arange(1, _BINS) / _BINS, position, scores[order]) - centre) / spread
-    return centre, spread, knots if len(knots) > 1 else np.array([-1.0, 1.0]), edges
+    return centre, spread, _distinct((knots - centre) / spread), edges
 
 
-def _fit_splines(basis: Array, knots: Array, mass: Array, hits: Array, start: Array) -> Array:
-    """Penalised logistic fits for every stiffness and fold at once: (stiffness, fold, knot)."""
-    size, gaps = len(knots), np.diff(knots)
-    slopes = np.diff(np.eye(size), axis=0) / gaps[:, None]
-    bends = np.diff(slopes, axis=0) / np.sqrt((gaps[1:] + gaps[:-1]) / 2)[:, None]
-    penalty = _STIFFNESS[:, None, None, None] * (bends.T @ bends) + 1e-4 * slopes.T @ slopes
-    products = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-    logits = start + np.zeros((len(_STIFFNESS), 1, size))
-    for _ in range(20):
-        fitted = expit(logits @ basis.T)
-        gradient = (mass * fitted - hits) @ basis + (penalty @ logits[..., None])[..., 0]
-        curvature = mass * np.maximum(fitted * (1 - fitted), 1e-5)
-        hessian = (curvature @ products).reshape(*logits.shape, size) + penalty
-        step = np.linalg.solve(hessian + 1e-3 * np.eye(size), gradient[..., None])[..., 0]
-        largest = np.abs(step).max(axis=2, keepdims=True)
-        logits = logits - step * (3 / np.maximum(largest, 3))
-        if largest.max() < 0.03:
-            break
-    return logits

@@ -24,15 +24,20 @@ class Loss:
     weight: Callable[[Array], Array] | None = None
 
 
+def _logistic_value(margins: Array) -> Array:
+    return np.logaddexp(0, -margins)
+
+
 def _unflipped(margins: Array) -> Array:
     return (1 - 2 * FLIP_RATE) * expit(margins)
 
 
 LOSSES = {
-    "logistic": Loss(lambda t: np.maximum(-t, 0) + np.log1p(np.exp(-np.abs(t))), "logistic"),
+    "logistic": Loss(_logistic_value, "logistic"),
     "hinge": Loss(lambda t: np.maximum(1 - t, 0), "hinge"),
     "squared_hinge": Loss(lambda t: np.maximum(1 - t, 0) ** 2, "squared_hinge"),
     "psi": Loss(lambda t: 2 * np.clip(1 - t, 0, 1), "hinge", lambda t: 2.0 * (t >= 0)),
+    "adaptive": Loss(_logistic_value, "logistic"),  # its tasks carry a `Warp`
     "robust_logistic": Loss(
         lambda t: -np.log((FLIP_RATE + _unflipped(t)) / (1 - FLIP_RATE)),
         "logistic",
@@ -89,3 +94,30 @@ def _squared_hinge(
 
 # Each returns the total loss, and writes its first two derivatives in the scores.
 DERIVATIVES = {"logistic": _logistic, "squared_hinge": _squared_hinge}
+
+
+@compiled
+def _look_up(scores: Array, start: float, step: float, table: Array, values: Array, slopes: Array) -> None:
+    for i in range(len(scores)):
+        position = (scores[i] - start) / step
+        k = int(min(max(position, 0.0), len(table) - 2.0))
+        rise = table[k + 1] - table[k]
+        values[i], slopes[i] = table[k] + (position - k) * rise, rise / step
+
+
+@dataclass(frozen=True)
+class Warp:
+    """The logistic loss of h(score), for an increasing h tabulated at start + k * step."""
+
+    start: float
+    step: float
+    table: Array
+
+    def __call__(self, labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array) -> float:
+        """Like the functions in `DERIVATIVES`, with the expected curvature (Fisher scoring)."""
+        logits, rates = np.empty((2, len(scores)))
+        _look_up(scores, self.start, self.step, self.table, logits, rates)
+        total = _logistic(labels, costs, logits, slope, curvature)
+        slope *= rates
+        curvature *= rates * rates
+        return total

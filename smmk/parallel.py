@@ -148,7 +148,7 @@ class Jobs:
             hidden = True if nested else None if self._verbose is None else not self._verbose
             delay = 0 if self._verbose else 2
             self._bar = stack.enter_context(
-                tqdm(total=1, desc=self._title, disable=hidden, delay=delay, leave=False)
+                tqdm(total=1, desc=self._title, disable=hidden, delay=delay, leave=False, miniters=1)
             )
             self._stack = stack.pop_all()
         self._done = 0

@@ -23,8 +23,11 @@ class LinearScorer:
     offset: Array  # (K,)
 
     def __call__(self, X: Array) -> Array:
+        coef = self.coef
+        if X.swapaxes(1, 2).flags.c_contiguous:  # as R's arrays are
+            X, coef = X.swapaxes(1, 2), coef.swapaxes(1, 2)
         whole = X.dtype == float and X.flags.c_contiguous
-        flat = self.coef.reshape(len(self.coef), -1).T
+        flat = coef.reshape(len(coef), -1).T
         scores = np.empty((len(X), len(self.coef)))
         for chunk in [slice(None)] if whole else _chunks(len(X), len(flat)):
             rows = np.ascontiguousarray(X[chunk], float).reshape(-1, len(flat))

@@ -25,6 +25,7 @@ class State:
     class_counts: Array | None = None
     low: float = 0.0  # a ladder's 0 and 1 stand for low and low + span
     span: float = 1.0
+    grouped: bool = False
     labels: Labels = (None, None)  # of a probability matrix
     inference: dict[str, Any] = field(default_factory=dict)
 

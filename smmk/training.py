@@ -15,6 +15,7 @@ from smmk.model import Member
 from smmk.sample import Sample
 from smmk.scorers import LinearScorer
 
+LIKELIHOODS = ("logistic", "adaptive")
 LEAST_WIDTH = 0.25  # of a turning ladder, relative to its average width
 
 
@@ -40,7 +41,7 @@ def weight_scale(sample: Sample, setting: Setting) -> float:
 def task_of(sample: Sample, setting: Setting, lam: float, level: float) -> Task:
     """A shared logistic score needs no level. Other losses learn one level set only, and
     callers give them the level at the mean, where the classes balance."""
-    pooled_logistic = setting.directions != "separate" and setting.loss == "logistic"
+    pooled_logistic = setting.directions != "separate" and setting.loss in LIKELIHOODS
     if setting.directions == "single" or pooled_logistic:
         return sample.plain_task(lam, setting.loss)
     return sample.level_task(level, lam, setting.loss)
@@ -89,7 +90,7 @@ class Trainer:
         results = fit_path(design, task, len(path), self.controls)[-keep:]
         member = self._member(design, setting, path, results, len(path))
         # Scores from different folds are pooled, so each loses the level that its fold set.
-        if setting.directions != "single" and setting.loss == "logistic":
+        if setting.directions != "single" and setting.loss in LIKELIHOODS:
             member.scorer.offset[:] -= logit(np.clip(self.sample.mean, 1e-9, 1 - 1e-9))
         elif setting.directions != "single" and LOSSES[setting.loss].convex == "hinge":
             member.scorer.offset[:] -= [result.mean_score for result in results]
@@ -118,7 +119,9 @@ class Trainer:
         Its level sets are half-spaces that turn as the level rises.
         """
         sample, setting = self.sample, replace(shared.setting, directions="shared")
-        X, ones = sample.inputs - sample.inputs.mean(axis=0), sample.covariates[:, :1]
+        X, ones = np.array(sample.inputs, float, order="C"), sample.covariates[:, :1]
+        mean = X.mean(axis=0)
+        X -= mean
 
         def fit_on(scaling: Array, covariates: Array, setting: Setting, lam: float) -> Member:
             scaled = replace(sample, inputs=X * scaling[:, :, None], covariates=covariates)
@@ -137,6 +140,6 @@ class Trainer:
         assert isinstance(member.scorer, LinearScorer)
 
         coef = np.concatenate([member.scorer.coef, tilted.scorer.coef])
-        offset = -np.tensordot(coef, sample.inputs.mean(axis=0))
+        offset = -np.tensordot(coef, mean)
         free = np.hstack([member.free[1:], 0 * member.free[1:]])
         return replace(member, setting=shared.setting, scorer=LinearScorer(coef, offset), free=free)

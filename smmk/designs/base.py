@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from smmk.arrays import Array
+from smmk.losses import Warp
 from smmk.scorers import Scorer
 from smmk.solvers.problem import Features, Problem, Solution
 
@@ -19,6 +20,7 @@ class Task:
     weights: Array
     lam: float
     loss: str
+    warp: Warp | None = None
 
     def contrast(self, free: Array) -> Array:
         """Weighted labels, less what the intercept and covariates explain."""

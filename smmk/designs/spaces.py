@@ -96,7 +96,7 @@ class MatrixSpace:
     def penalty_scale(self, setting: Setting, X: Array) -> float:
         kernel = setting.kernel
         if kernel not in self._variances:
-            self._variances[kernel] = _total_variance(X[:: -(-len(X) // 100)], kernel) or 1.0
+            self._variances[kernel] = _total_variance(np.ascontiguousarray(X[:: -(-len(X) // 100)], float), kernel) or 1.0
         # A kernel's features have no set number; 50 is about what a smooth one uses.
         shape = self.shape if kernel is None else (self.full_rank(kernel), 50 * self.full_rank(kernel))
         return _penalty_scale(setting, shape, self._variances[kernel], self.n)
@@ -111,7 +111,7 @@ class MatrixSpace:
 
 def _total_variance(X: Array, kernel: MatrixKernel | None) -> float:
     if kernel is None:
-        return float(np.var(X, axis=0, dtype=float).sum())
+        return float(np.var(X, axis=0).sum())
     total = 0.0
     for side, function in kernel.settle(X).items():
         for position in function.prepare(vectors_of(X, side)).swapaxes(0, 1):

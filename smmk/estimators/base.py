@@ -61,7 +61,7 @@ class Estimator(BaseEstimator):
                 f"{sweeps} sweeps the relative duality gap or Newton decrement was {gap:.2g} "
                 f"(tol={self.tol:g}). Raise max_iter, lam or tol.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         self.state_ = state
 

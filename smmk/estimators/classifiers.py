@@ -12,20 +12,20 @@ from sklearn.utils.class_weight import compute_class_weight
 from smmk.arrays import Array
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
-from smmk.estimators.supervised import SupervisedEstimator
+from smmk.estimators.inference import InferringEstimator
 from smmk.inputs.responses import encode_labels
 from smmk.sample import Sample
 from smmk.state import State
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class _Classifier(ClassifierMixin, SupervisedEstimator):
+class _Classifier(ClassifierMixin, InferringEstimator):
     class_weight: Any = None
 
     __metadata_request__decision_function = {"covariates": True}  # noqa: RUF012
 
     def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
-        classes, codes = encode_labels(y)
+        classes, codes = encode_labels(y, state.classes)
         weights = blank.mass
         if self.class_weight is not None:
             by_class = compute_class_weight(self.class_weight, classes=classes, y=y, sample_weight=weights)

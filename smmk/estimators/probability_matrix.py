@@ -82,7 +82,7 @@ class ProbabilityMatrix(LadderEstimator):
             )
         tuner = self._tuner(entries.shape)
         folds = partial(self._folds, entries, symmetric, tuner.controls.seed)
-        fit = tuner.fit(EntrySpace(n, entries.shape, symmetric), _sample(entries), folds)
+        fit = tuner.fit(EntrySpace(n, entries.shape, symmetric), _sample(entries), self.cv, folds)
         rows, columns = (None if labels is None else names_of(labels) for labels in entries.labels)
         self._finish(
             State(
@@ -92,9 +92,9 @@ class ProbabilityMatrix(LadderEstimator):
         )  # fmt: skip
         return self
 
-    def _folds(self, entries: Entries, symmetric: bool, seed: int) -> list[Fold]:
+    def _folds(self, entries: Entries, symmetric: bool, seed: int, cv: Any) -> list[Fold]:
         """Mirrored entries stay together in any square matrix, as it may be nearly symmetric."""
-        cv, pairs = self.cv, entries.unordered_pairs()
+        pairs = entries.unordered_pairs()
         if getattr(cv, "shape", None) == entries.shape:
             cv = np.asarray(cv)[tuple(entries.pairs.T)]
         if not symmetric and cv is not None and not np.isscalar(cv):

@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from smmk.arrays import Array
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
-from smmk.estimators.supervised import SupervisedEstimator
+from smmk.estimators.inference import InferringEstimator
 from smmk.inputs.responses import read_numbers, response_range
 from smmk.sample import Sample
 from smmk.state import State
@@ -18,7 +18,7 @@ from smmk.state import State
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class LevelSetRegressor(RegressorMixin, SupervisedEstimator, LadderEstimator):
+class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
     """E[y | X] without an assumed link, from a ladder of weighted classifiers.
 
     Level t classifies sign(y_i - t) with the weights |y_i - t|, so its sign estimates whether

@@ -60,7 +60,8 @@ class SupervisedEstimator(Estimator):
         """Fill in the response of each model to fit."""
         raise NotImplementedError
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any) -> Training:
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any, classes: Array | None = None) -> Training:
+        """`classes` sets the order of the labels, which is otherwise sorted."""
         X, layout = read_matrices(X)
         y = read_vector(y, "y")
         check_length(X, len(y))
@@ -71,7 +72,7 @@ class SupervisedEstimator(Estimator):
         blank = Sample(X, weights, weights, weights, code.encode(covariates, len(y))).take(kept)
         if len(code.names) >= len(blank):
             raise ValueError(f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples.")
-        state = State([], layout, len(blank), is_symmetric(blank.inputs), code)
+        state = State([], layout, len(blank), is_symmetric(blank.inputs), code, classes, grouped=groups is not None)
         samples, state = self._pose(blank, y[kept], state)
         groups = None if groups is None else pd.factorize(groups[kept])[0]
         return Training(samples, y[kept], groups, kept, state)
@@ -92,22 +93,22 @@ class SupervisedEstimator(Estimator):
         covariates : array or DataFrame of shape (n, q), optional
             Unpenalised, and fitted jointly. Text and categorical columns become indicators.
         """
-        self._finish(self._fit_state(self._read_training(X, y, sample_weight, groups, covariates)))
-        return self
+        return self._fit(self._read_training(X, y, sample_weight, groups, covariates))
 
-    def _fit_state(self, data: Training) -> State:
+    def _fit(self, data: Training) -> Self:
         tuner, fits = self._tuner(data.state.layout.shape), []
         for sample in data.samples:
             folds = partial(self._folds, data, sample, tuner.controls.seed)
-            fits.append(tuner.fit(space_of(data.state, tuner), sample, folds))
+            fits.append(tuner.fit(space_of(data.state, tuner), sample, self.cv, folds))
             if (ladder := fits[0].model.ladder) is not None:  # every class gets the same levels
                 tuner = replace(tuner, options=replace(tuner.options, H=[len(ladder.levels) + 1]))
-        return replace(data.state, fits=fits)
+        self._finish(replace(data.state, fits=fits))
+        return self
 
-    def _folds(self, data: Training, sample: Sample, seed: int) -> list[Fold]:
+    def _folds(self, data: Training, sample: Sample, seed: int, cv: Any) -> list[Fold]:
         twins = twins_of(sample.inputs) if data.groups is None else None
         binary = data.state.classes is not None
-        return make_folds(self.cv, sample.response, binary, data.groups, twins, seed, data.kept)
+        return make_folds(cv, sample.response, binary, data.groups, twins, seed, data.kept)
 
     def _channels(self, X: Any, covariates: Any) -> list[tuple[Model, Array]]:
         state = self._state

@@ -25,6 +25,12 @@ class Entries:
     def take(self, index: Array) -> "Entries":
         return replace(self, pairs=np.asfortranarray(self.pairs[index]), values=self.values[index])
 
+    def dense(self) -> Array:
+        """The mean of the trials at each entry, NaN where there were none."""
+        cells, size = np.ravel_multi_index(tuple(self.pairs.T), self.shape), np.prod(self.shape)
+        counts = np.bincount(cells, minlength=size)
+        return (np.bincount(cells, self.values, size) / np.where(counts, counts, np.nan)).reshape(self.shape)
+
     def keys(self, flipped: bool = False) -> Array:
         rows, columns = self.pairs.T[::-1] if flipped else self.pairs.T
         return rows.astype(np.int64) * max(self.shape) + columns

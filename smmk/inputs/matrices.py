@@ -20,8 +20,17 @@ class Layout:
     rows: Names = None
     columns: Names = None
 
-    def names(self, axis: int) -> list[str]:
-        return (self.rows, self.columns)[axis] or [str(k) for k in range(self.shape[axis])]
+    def names(self, axis: int, first: int = 0) -> list[str]:
+        return (self.rows, self.columns)[axis] or [str(k + first) for k in range(self.shape[axis])]
+
+
+@dataclass(frozen=True)
+class NamedMatrices:
+    """An (n, d1, d2) array with names, as R has, without the cost of n DataFrames."""
+
+    values: Array
+    rows: Names
+    columns: Names
 
 
 def names_of(index: pd.Index) -> Names:
@@ -60,7 +69,9 @@ def _stack(matrices: Any) -> tuple[Any, Names, Names]:
 def read_matrices(X: Any) -> tuple[Array, Layout]:
     """An (n, d1, d2) view of X in its own dtype. Its values are not checked."""
     rows = columns = None
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X, NamedMatrices):
+        X, rows, columns = X.values, X.rows, X.columns
+    elif isinstance(X, pd.DataFrame):
         rows = names_of(X.columns)
     elif isinstance(X, (list, tuple, pd.Series)) or getattr(X, "dtype", None) == np.dtype("O"):
         if len(X) and np.ndim(next(iter(X))) == 2:

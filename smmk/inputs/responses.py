@@ -43,8 +43,8 @@ def read_groups(groups: Any, n: int) -> Array | None:
     return None if groups is None else pd.factorize(read_vector(groups, "groups", n))[0]
 
 
-def encode_labels(y: Array) -> tuple[Array, Array]:
-    """The sorted classes, and each sample's index among them."""
+def encode_labels(y: Array, order: Array | None = None) -> tuple[Array, Array]:
+    """The classes, sorted or in the given order, and each sample's index among them."""
     try:
         classes, codes = np.unique(y, return_inverse=True)
     except TypeError:
@@ -53,7 +53,12 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
         check_classification_targets(y)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; at least two are needed.")
-    return classes, codes
+    if order is None:
+        return classes, codes
+    present = order[np.isin(order, classes)]
+    if len(present) < len(classes):
+        raise ValueError(f"y has labels other than those of the fit, {order.tolist()}.")
+    return present, pd.Index(present).get_indexer(pd.Index(classes))[codes]
 
 
 def response_range(y: Array, weights: Array) -> tuple[float, float]:

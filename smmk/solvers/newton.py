@@ -15,13 +15,14 @@ def solve_newton(problem: Problem, start: Point, tol: float, rough: bool) -> Sol
     """Stop when the Newton decrement is below `tol`, or after one full step if `rough`."""
     width, negligible = len(start.weights), problem.negligible
     weights, free, scores = start.weights, start.free, problem.scores(start)
+    derivatives = problem.warp or DERIVATIVES[problem.loss]
     slope, curvature = np.empty_like(scores), np.empty_like(scores)
 
     def total_loss(at: Array) -> float:
         arrays = problem.labels, problem.costs, at, slope, curvature
 
         def part(first: int, last: int) -> float:
-            return DERIVATIVES[problem.loss](*(array[first:last] for array in arrays))
+            return derivatives(*(array[first:last] for array in arrays))
 
         return sum(in_slices(part, len(at), work=4 * len(at)))
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from smmk.arrays import Array
+from smmk.losses import Warp
 
 
 class Features(Protocol):
@@ -59,6 +60,7 @@ class Problem:
     labels: Array
     costs: Array
     loss: str
+    warp: Warp | None = None
 
     def scores(self, point: Point) -> Array:
         return self.features.dot(point.weights) + np.dot(self.free, point.free) + self.offset

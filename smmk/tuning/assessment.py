@@ -104,7 +104,7 @@ class Assessor:
         def ladder(link: Link, plain: Ladder) -> Ladder:
             thresholds = link.thresholds(plain.levels)
             rows = [np.ones_like(thresholds)] + ([] if tilt is None else [-tilt * thresholds])
-            slopes = link.tail_slopes(plain.levels)
+            slopes = link.tail_slopes(plain.levels, thresholds)
             return Ladder(plain.levels, np.stack(rows), -thresholds, self.rule, plain.floor, slopes)
 
         return {H: [ladder(link, self.plain(H)) for link in links] for H in sizes}

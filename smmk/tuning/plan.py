@@ -59,7 +59,8 @@ class Plan:
             raise ValueError(
                 "No model fits these choices together: support, penalty='nuclear' and "
                 "directions='turning' need the linear kernel, support excludes the nuclear "
-                "penalty, and the rank cannot exceed the support."
+                "penalty, loss='adaptive' needs directions='shared', and the rank cannot exceed "
+                "the support."
             )
         return {setting: self._path(setting, range(2, -2, -1)) for setting in usable}
 
@@ -94,6 +95,8 @@ class Plan:
         if setting.kernel is not None and (nuclear or turning or setting.support):
             return False
         if nuclear and (setting.support or (min(self.space.shape) == 1 and not self.options.penalty)):
+            return False
+        if setting.loss == "adaptive" and setting.directions != "shared":
             return False
         if turning and (isinstance(self.space, EntrySpace) or setting.support):
             return False
@@ -147,7 +150,7 @@ class Plan:
 
     def _neighbours(self, best: Candidate, bests: list[Candidate]) -> Iterator[Setting]:
         setting, o = best.setting, self.options
-        if self._varied and setting.loss != "robust_logistic" and setting.directions != "separate":
+        if self._varied and setting.loss not in ("robust_logistic", "adaptive") and setting.directions != "separate":
             return
 
         def leads(among: list[Candidate]) -> bool:
@@ -187,6 +190,12 @@ class Plan:
             for like in (leader, ridge) if leader.setting.directions != "separate" else ():
                 setting = replace(like.setting, loss="robust_logistic")
                 yield setting, self._path(setting, range(0, -4, -1), like)
+            # A link learnt from the training scores is only sound if they barely overfit.
+            if leader.setting.directions == "shared" and leader.setting.kernel is None:
+                size = leader.setting.support or self.space.shape
+                if len(self.sample) >= 8 * leader.setting.rank * (sum(size) - leader.setting.rank):
+                    setting = replace(leader.setting, loss="adaptive")
+                    yield setting, self._path(setting, range(0, -2, -1), leader)
         if o.directions is None:
             for loss in o.loss or ["hinge"]:
                 setting = replace(ridge.setting, loss=loss, directions="separate")

@@ -25,7 +25,8 @@ class Workload:
 
     space: Space
     sample: Sample
-    folds: list[Fold]
+    folds: list[Fold]  # those of the search, then any finer ones for the final link
+    n_search_folds: int
     controls: Controls
 
 
@@ -34,6 +35,25 @@ def validate(work: Workload, fold: int, requests: Requests, levels: Array) -> di
     train, test = (work.sample.take(index) for index in work.folds[fold])
     trainer = Trainer(work.space, train, next(iter(requests)).kernel, work.controls)
     return {s: trainer.validate(s, path, levels, test) for s, path in requests.items()}
+
+
+def fit_folds(jobs: Jobs, pending: Tried, folds: range, levels: Array, later: int) -> None:
+    """Add each fold's channels to the candidates. About `later` more folds will follow."""
+    bundles: list[Requests] = []
+    for kernel in dict.fromkeys(setting.kernel for setting in pending):
+        paths = [
+            (setting, (*path[0].path[:-1], *(candidate.lam for candidate in path)))
+            for setting, path in pending.items()
+            if setting.kernel == kernel
+        ]
+        # Settings share a kernel's set-up. Linear ones have little, and are split for balance.
+        bundles += [dict(paths)] if kernel else [dict([path]) for path in paths]
+    work = [(fold, bundle, levels) for bundle, fold in product(bundles, folds)]
+    for result in jobs.map(validate, work, later * len(bundles)):
+        for setting, channels in result.items():
+            path = pending[setting]
+            for candidate, part in zip(path, channels[-len(path) :], strict=True):
+                candidate.channels.append(part)
 
 
 def ladder_sizes(options: Options, sample: Sample, directions: str) -> list[int]:
@@ -68,38 +88,25 @@ class Search:
 
     def _round(self, requests: Requests) -> None:
         pending = {
-            setting: [Candidate(setting, path[: k + 1], []) for k in range(len(path))]
+            setting: [Candidate(setting, path[max(k - 1, 0) : k + 1], []) for k in range(len(path))]
             for setting, path in requests.items()
         }
-        folds = range(len(self.work.folds))
+        folds = range(self.work.n_search_folds)
+        levels = self.assessor.separate_levels
+        later = len(folds) * (self.options.lam is None)  # a guess at the rounds not yet planned
         if self.options.lam is None and len(folds) > _HEAT_FOLDS:
-            self._fit(pending, folds[:_HEAT_FOLDS], later=len(folds) - _HEAT_FOLDS)
+            fit_folds(self.jobs, pending, folds[:_HEAT_FOLDS], levels, later + len(folds) - _HEAT_FOLDS)
             for setting in self._hopeless(pending):
                 self.tried[setting] = []
                 del pending[setting]
             folds = folds[_HEAT_FOLDS:]
-        self._fit(pending, folds, later=0)
+        fit_folds(self.jobs, pending, folds, levels, later)
         for setting, path in pending.items():
             for candidate in path:
                 candidate.trials = self.assessor.trials(
                     setting.directions, candidate.channels, self.sizes(setting)
                 )
             self.tried[setting] = sorted(self.tried.get(setting, []) + path, key=lambda c: -c.lam)
-
-    def _fit(self, pending: Tried, folds: range, later: int) -> None:
-        bundles: list[Requests] = []
-        for kernel in dict.fromkeys(setting.kernel for setting in pending):
-            paths = [(s, path[-1].path) for s, path in pending.items() if s.kernel == kernel]
-            # Settings share a kernel's set-up. Linear ones have little, and are split for balance.
-            bundles += [dict(paths)] if kernel else [dict([path]) for path in paths]
-        levels = self.assessor.separate_levels
-        jobs = [(fold, bundle, levels) for bundle, fold in product(bundles, folds)]
-        # Later rounds are not planned yet; they tend to add up to about half of the first.
-        expected = later * len(bundles) + len(self.work.folds) * (1 if self.tried else len(bundles) // 2)
-        for result in self.jobs.map(validate, jobs, expected):
-            for setting, channels in result.items():
-                for candidate, part in zip(pending[setting], channels, strict=True):
-                    candidate.channels.append(part)
 
     def _hopeless(self, pending: Tried) -> list[Setting]:
         """New settings that trail the leader on the first folds by more than chance or λ explains."""

@@ -70,6 +70,13 @@ def choose(candidates: list[Candidate], how: str, assessor: Assessor, max_rank: 
     return Choice.of(best) if behind.mean + 0.5 * behind.error < 0 else average
 
 
+def choose_H(trials: dict[int, Trial], prefer_fine: bool) -> int:
+    """A coarse ladder has a bias that noisy losses hide, so by default it must clearly win."""
+    best = min(trials, key=lambda H: (trials[H].mean, H))
+    ahead = trials[max(trials)].minus(trials[best])
+    return max(trials) if prefer_fine and ahead.mean <= 2 * ahead.error else best
+
+
 def _average(candidates: list[Candidate], assessor: Assessor, max_rank: float) -> Choice:
     """Start from the best candidate, and mix in others while that clearly lowers the loss."""
     by_setting: dict[object, Candidate] = {}

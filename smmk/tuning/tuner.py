@@ -1,7 +1,9 @@
 """The whole job for one response: search if there is a choice, select, and fit on all the data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pandas as pd
 from smmk.alternating import Controls
 from smmk.arrays import Array
 from smmk.designs.spaces import Setting, Space
+from smmk.ladder import Ladder
 from smmk.model import Member, Model
 from smmk.parallel import Jobs, in_threads, using_cores
 from smmk.sample import Sample
@@ -18,8 +21,8 @@ from smmk.tuning.folds import Fold
 from smmk.tuning.metrics import Metric
 from smmk.tuning.options import Options
 from smmk.tuning.plan import Plan
-from smmk.tuning.search import Search, Workload, ladder_sizes
-from smmk.tuning.selection import Choice, choose
+from smmk.tuning.search import Search, Workload, fit_folds, ladder_sizes
+from smmk.tuning.selection import Choice, choose, choose_H
 
 TABLE_COLUMNS = [
     *("directions", "loss", "kernel", "rank", "penalty", "support", "effects"),
@@ -56,11 +59,18 @@ class Tuner:
     n_jobs: int | None
     verbose: int | None
 
-    def fit(self, space: Space, sample: Sample, folds: Callable[[], list[Fold]]) -> Tuned:
+    def fit(self, space: Space, sample: Sample, cv: Any, split: Callable[[Any], list[Fold]]) -> Tuned:
+        """`split` turns a value of `cv` into folds."""
         with using_cores(self.n_jobs):
             if self.options.fixed:
                 return self._fit_fixed(space, sample)
-            work = Workload(space, sample, folds(), self.controls)
+            folds = split(cv)
+            # A fit on all the data is sharper than one on four fifths, so the link that it gets
+            # is better learnt from more, smaller folds.
+            pooled = bool({"shared", "turning"} & set(self.options.directions or ["shared"]))
+            count = 20 if len(sample) <= 10_000 else 10 if len(sample) <= 100_000 else 0
+            finer = split(count) if cv is None and pooled and count else []
+            work = Workload(space, sample, folds + finer, len(folds), self.controls)
             with Jobs(work, self.n_jobs, self.verbose, "Cross-validating") as jobs:
                 return self._fit_tuned(work, jobs)
 
@@ -71,32 +81,23 @@ class Tuner:
         if setting.directions == "separate":
             ladder = plain_ladder(sample, ladder_sizes(self.options, sample, "separate")[0], self.rule)
         levels = np.empty(0) if ladder is None else ladder.levels
-        member = fit_member(Workload(space, sample, [], self.controls), setting, path, levels)
+        member = fit_member(Workload(space, sample, [], 0, self.controls), setting, path, levels)
         return Tuned(Model([member], np.ones(1), ladder), np.ones(1), None)
 
     def _fit_tuned(self, work: Workload, jobs: Jobs) -> Tuned:
-        options, sample = self.options, work.sample
-        single = options.directions == ["single"]
-        held_out = [sample.take(test) for _, test in work.folds]
-        separate = "separate" in (options.directions or ["separate"])
-        separate_H = ladder_sizes(options, sample, "separate") if separate else []
-        assessor = Assessor(sample, held_out, self.metric, self.rule, separate_H)
-        search = Search(options, work, assessor, jobs)
+        assessor = self._assessor(work.sample, work.folds[: work.n_search_folds])
+        search = Search(self.options, work, assessor, jobs)
         candidates = search.run()
-        choice = choose(candidates, self.select, assessor, self._max_rank(work.space, candidates))
-
-        trials, channels = choice.trials, choice.channels()
-        if not single:
-            sizes = ladder_sizes(options, sample, choice.directions)
-            trials = assessor.trials(choice.directions, channels, sizes)
+        choice = choose(candidates, self.select, assessor, self._max_rank(work.space))
+        trials, ladder, H = choice.trials, None, 0
+        if choice.directions != "single":
+            sizes = ladder_sizes(self.options, work.sample, choice.directions)
             leading = choice.candidates[0]
             leading.trials = assessor.trials(choice.directions, leading.channels, sizes)
-        H = min(trials, key=lambda size: (trials[size].mean, size))
-        ladder = None
-        if not single:
+            trials = assessor.trials(choice.directions, choice.channels(), sizes)
+            H = choose_H(trials, prefer_fine=self.options.H is None)
             # The best of many candidates looks informative even on pure noise.
-            doubt = float(np.log(len(search.tried)))
-            ladder = assessor.ladders(choice.directions, channels, [H], doubt)[H][-1]
+            ladder = self._ladder(work, jobs, assessor, choice, H, np.log(len(search.tried)))
         levels = np.empty(0) if ladder is None else ladder.levels
         refits = [(c.setting, c.path, levels) for c in choice.candidates]
         members = in_threads(lambda job: fit_member(work, *job), refits, worth_it=True)
@@ -105,16 +106,33 @@ class Tuner:
             self.metric.name,
             trials[H].mean,
             trials[H].error,
-            len(work.folds),
+            work.n_search_folds,
             sum(not path for path in search.tried.values()),
         )
         return Tuned(Model(members, choice.weights, ladder), choice.shares, validation)
 
-    def _max_rank(self, space: Space, candidates: list[Candidate]) -> float:
+    def _assessor(self, sample: Sample, folds: list[Fold]) -> Assessor:
+        separate = "separate" in (self.options.directions or ["separate"])
+        separate_H = ladder_sizes(self.options, sample, "separate") if separate else []
+        held_out = [sample.take(test) for _, test in folds]
+        return Assessor(sample, held_out, self.metric, self.rule, separate_H)
+
+    def _ladder(
+        self, work: Workload, jobs: Jobs, assessor: Assessor, choice: Choice, H: int, doubt: float
+    ) -> Ladder:
+        finer = range(work.n_search_folds, len(work.folds))
+        if finer and choice.directions != "separate":
+            assessor = self._assessor(work.sample, work.folds[finer.start :])
+            again = [Candidate(c.setting, c.path, []) for c in choice.candidates]
+            fit_folds(jobs, {c.setting: [c] for c in again}, finer, np.empty(0), later=0)
+            choice = replace(choice, candidates=again)
+        return assessor.ladders(choice.directions, choice.channels(), [H], doubt)[H][-1]
+
+    def _max_rank(self, space: Space) -> float:
         """An average may not break a limit that the user set on the rank or the support."""
         if self.options.support != [None]:
             return 0
-        if self.options.rank is None or any(c.setting.kernel for c in candidates):
+        if self.options.rank is None or self.options.kernel != [None]:
             return np.inf
         return np.inf if max(self.options.rank) >= min(space.shape) else max(self.options.rank)
 

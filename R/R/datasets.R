@@ -1,0 +1,36 @@
+#' Bundled data sets
+#'
+#' * `load_covid_serology()`: antibody responses in 270 blood samples of COVID-19 patients, 6
+#'   antigens by 11 receptors, labelled severe or deceased.
+#' * `load_landsat()`: 6435 satellite patches, 4 bands by 9 pixels, in six classes. `train` marks
+#'   the data set's own training part.
+#' * `load_senate()`: 645 roll calls of the 109th US Senate; 1 is yea, 0 nay, `NA` no vote. The
+#'   first row holds the President's announced positions.
+#'
+#' @return A list with `X` and `y`, or with `Y`, `party` and `state`.
+#' @source Serology: Zohar et al. (2020) and Tan et al. (2021), through the Python package
+#'   tensorly. Landsat: Ashwin Srinivasan, UCI Statlog. Senate: Keith Poole and Jeff Lewis.
+#' @examplesIf has_smmk()
+#' dim(load_covid_serology()$X)
+#' table(load_landsat()$y)
+#' table(load_senate()$party)
+#' @export
+load_covid_serology <- function() {
+  data <- call_python("dataset", name = "covid_serology")
+  list(X = named_array(data), y = factor(data$y, 0:1, data$target_names))
+}
+
+#' @rdname load_covid_serology
+#' @export
+load_landsat <- function() {
+  data <- call_python("dataset", name = "landsat")
+  list(X = named_array(data), y = factor(data$y), train = data$train)
+}
+
+#' @rdname load_covid_serology
+#' @export
+load_senate <- function() {
+  data <- call_python("dataset", name = "senate")
+  dimnames(data$Y) <- list(data$row_names, data$column_names)
+  list(Y = data$Y, party = factor(data$party), state = factor(data$state))
+}

@@ -1,0 +1,62 @@
+#' Inference for a fit
+#'
+#' Each function takes the training data again, and returns the fit with one more element, which
+#' `summary()` then shows.
+#'
+#' * `bootstrap_fit()` adds `bootstrap`: intervals for the predictions and for B scaled to unit
+#'   norm, and how often each row and column is selected. They leave out the penalty's bias, so
+#'   they are not confidence intervals.
+#' * `permutation_test()` adds `permutation_test`, with the `p_value` of "X adds nothing to the
+#'   covariates".
+#' * `cross_validate()` adds `cross_validation`, whose `scores` are unbiased, since the tuning is
+#'   repeated without each fold.
+#'
+#' @param fit A fit from [smmk()] or [matrix_classifier()].
+#' @param X,y,covariates,weights,groups As they were passed to the fit.
+#' @param n_resamples,n_permutations How many to draw.
+#' @param level Of the intervals.
+#' @param newdata,newcovariates What to give prediction intervals for; by default, the training data.
+#' @param cv The number of outer folds, or each sample's fold.
+#' @return The fit.
+#' @examplesIf has_smmk()
+#' serology <- load_covid_serology()
+#' fit <- smmk(serology$X, serology$y, 1, 0.01, H = 10, loss = "logistic", directions = "separate")
+#' fit <- bootstrap_fit(fit, serology$X, serology$y, n_resamples = 20)
+#' fit <- permutation_test(fit, serology$X, serology$y)
+#' fit <- cross_validate(fit, serology$X, serology$y)
+#' fit$cross_validation$scores
+#' @export
+bootstrap_fit <- function(fit, X, y, covariates = NULL, weights = NULL, groups = NULL,
+                          n_resamples = 200, level = 0.95, newdata = NULL, newcovariates = NULL) {
+  new <- if (!is.null(newdata)) {
+    list(X = as_matrices(newdata, fit$dim), covariates = as_covariates(newcovariates))
+  }
+  options <- list(n_resamples = n_resamples, level = level)
+  infer("bootstrap", fit, X, y, covariates, weights, groups, options, new)
+}
+
+#' @rdname bootstrap_fit
+#' @export
+permutation_test <- function(fit, X, y, covariates = NULL, weights = NULL, groups = NULL,
+                             n_permutations = 999) {
+  options <- list(n_permutations = n_permutations)
+  infer("permutation_test", fit, X, y, covariates, weights, groups, options)
+}
+
+#' @rdname bootstrap_fit
+#' @export
+cross_validate <- function(fit, X, y, covariates = NULL, weights = NULL, groups = NULL, cv = 5) {
+  infer("cross_validate", fit, X, y, covariates, weights, groups, list(cv = cv))
+}
+
+infer <- function(method, fit, X, y, covariates, weights, groups, options, new = NULL) {
+  if (inherits(fit, "smmk_matrix")) fail("Inference needs a fit to a sample of matrices.")
+  X <- as_matrices(X)
+  check_count(X, y)
+  fields <- new_fit(call_python(
+    "infer", state = fit$state, method = method, X = X, y = y, options = with_defaults(options),
+    new = new, covariates = as_covariates(covariates), sample_weight = weights, groups = groups
+  ))
+  fit[names(fields)] <- fields
+  fit
+}

@@ -1,0 +1,163 @@
+#' Plot a fit
+#'
+#' @param x A fitted model.
+#' @param which What to draw: `"coefficients"` (B as a heat map), `"levels"` (its leading entries
+#'   across the levels), `"rows"` or `"columns"` (their importance), `"lam"`, `"rank"` or `"H"`
+#'   (cross-validation curves), `"reliability"` (on held-out `X` and `y`, or after
+#'   [cross_validate()]), `"link"` (needs `X`), `"matrix"` (a probability matrix beside its data)
+#'   or `"convergence"`. The default depends on the model.
+#' @param X,y,covariates Data for `"reliability"` and `"link"`.
+#' @param level For `"coefficients"`, the level to show.
+#' @param label With three or more classes, the class to show.
+#' @param ... Passed to the graphics function, as in `main = "Title"`.
+#' @return The plotted numbers, invisibly.
+#' @examplesIf has_smmk()
+#' serology <- load_covid_serology()
+#' fit <- smmk(serology$X, serology$y, loss = "logistic", directions = "shared")
+#' plot(fit)
+#' plot(fit, "lam")
+#' plot(fit, "link", serology$X, serology$y)
+#' @export
+plot.smmk <- function(x, which = NULL, X = NULL, y = NULL, covariates = NULL, level = NULL,
+                      label = NULL, ...) {
+  painters <- list(
+    coefficients = draw_coefficients, levels = draw_levels, rows = draw_importance,
+    columns = draw_importance, lam = draw_cv, rank = draw_cv, H = draw_cv,
+    reliability = draw_reliability, link = draw_link, matrix = draw_matrix,
+    convergence = draw_convergence
+  )
+  which <- match.arg(if (is.null(which)) default_plot(x) else which, names(painters))
+  if (which == "link" && is.null(X)) fail("The link is drawn on data: pass X.")
+  if (which == "matrix" && !inherits(x, "smmk_matrix")) fail("This is not a probability matrix.")
+  view <- view_of(
+    x, which, label, if (!is.null(X)) as_matrices(X, x$dim), y, as_covariates(covariates),
+    if (which == "matrix") x$y, level
+  )
+  painters[[which]](view, list(which = which, fit = x), ...)
+  invisible(view)
+}
+
+default_plot <- function(fit) {
+  if (inherits(fit, "smmk_matrix")) {
+    "matrix"
+  } else if (fit$linear) {
+    "coefficients"
+  } else if (any(unlist(fit$row_importances) > 0)) {
+    "rows"
+  } else if (any(unlist(fit$column_importances) > 0)) {
+    "columns"
+  } else {
+    "convergence"
+  }
+}
+
+view_of <- function(fit, which, label = NULL, X = NULL, y = NULL, covariates = NULL, Y = NULL,
+                    level = NULL) {
+  call_python(
+    "view", state = fit$state, which = which, label = label, X = X, y = y,
+    covariates = covariates, Y = Y, level = level
+  )
+}
+
+# Calls a graphics function with defaults that the user's `...` may override.
+draw <- function(painter, defaults, ...) {
+  do.call(painter, utils::modifyList(defaults, list(...)))
+}
+
+margin_for <- function(names) {
+  1.5 + 0.45 * min(max(nchar(names), 2), 20)
+}
+
+heat_map <- function(values, rows, columns, colours, limits, ...) {
+  old <- graphics::par(mar = c(margin_for(columns), margin_for(rows), 3, 1))
+  on.exit(graphics::par(old))
+  draw(graphics::image, list(
+    x = 0:ncol(values) + 0.5, y = 0:nrow(values) + 0.5, z = t(values), col = colours,
+    zlim = limits, ylim = c(nrow(values), 0) + 0.5, axes = FALSE, xlab = "", ylab = ""
+  ), ...)
+  if (length(columns)) graphics::axis(1, seq_along(columns), columns, FALSE, las = 2, cex.axis = 0.8)
+  if (length(rows)) graphics::axis(2, seq_along(rows), rows, FALSE, las = 1, cex.axis = 0.8)
+  graphics::box()
+}
+
+draw_coefficients <- function(view, about, ...) {
+  reach <- max(abs(view$values), 1e-300)
+  colours <- grDevices::hcl.colors(51, "Blue-Red 3")
+  heat_map(view$values, view$rows, view$columns, colours, c(-reach, reach), ...)
+  graphics::mtext(sprintf("from %.3g (blue) to %.3g (red)", -reach, reach), cex = 0.8)
+}
+
+draw_levels <- function(view, about, ...) {
+  colours <- seq_along(view$columns)
+  draw(graphics::matplot, list(
+    x = view$rows, y = view$values, type = "l", lty = 1, col = colours, xlab = "level",
+    ylab = "entry of B / |B|"
+  ), ...)
+  graphics::legend("topright", view$columns, col = colours, lty = 1, cex = 0.8, bg = "white")
+}
+
+draw_importance <- function(view, about, ...) {
+  old <- graphics::par(mar = c(5, margin_for(view$name), 3, 1))
+  on.exit(graphics::par(old))
+  draw(graphics::barplot, list(
+    height = rev(view$importance), names.arg = rev(view$name), horiz = TRUE, las = 1,
+    xlab = paste("importance of the", about$which)
+  ), ...)
+}
+
+draw_cv <- function(view, about, ...) {
+  curves <- factor(view$curve)
+  low <- view$cv_loss - view$cv_se
+  high <- view$cv_loss + view$cv_se
+  draw(graphics::plot, list(
+    x = view$x, y = view$cv_loss, log = "x", ylim = range(low, high), col = curves, pch = 20,
+    xlab = about$which, ylab = "cross-validated loss"
+  ), ...)
+  graphics::segments(view$x, low, view$x, high, col = curves, lwd = 0.5)
+  for (k in seq_len(nlevels(curves))) {
+    graphics::lines(view[as.integer(curves) == k, c("x", "cv_loss")], col = k)
+  }
+  graphics::points(view[view$chosen, c("x", "cv_loss")], cex = 2.5)
+  graphics::legend("top", levels(curves), col = seq_len(nlevels(curves)), lty = 1, cex = 0.7, bty = "n")
+}
+
+draw_reliability <- function(view, about, ...) {
+  draw(graphics::plot, list(
+    x = view$predicted, y = view$observed, type = "b", xlim = 0:1, ylim = 0:1,
+    xlab = "predicted probability", ylab = "observed frequency"
+  ), ...)
+  graphics::segments(view$predicted, view$low, view$predicted, view$high)
+  graphics::abline(0, 1, lty = 3)
+}
+
+draw_link <- function(view, about, ...) {
+  draw(graphics::plot, list(
+    x = view$score, y = view$estimate, pch = 20, ylim = range(view$estimate, view$response),
+    xlab = "score", ylab = "estimated E[y | X]"
+  ), ...)
+  if (!is.null(view$response)) graphics::points(view$score, view$response, pch = 3, col = "grey")
+}
+
+draw_matrix <- function(view, about, ...) {
+  panels <- Filter(Negate(is.null), list(observed = view$data, estimated = stats::fitted(about$fit)))
+  old <- graphics::par(mfrow = c(1, length(panels)))
+  on.exit(graphics::par(old))
+  rows <- view$order[[1]]
+  columns <- view$order[[2]]
+  names <- about$fit$dimnames
+  for (title in names(panels)) {
+    draw(heat_map, list(
+      values = panels[[title]][rows, columns, drop = FALSE], rows = as.character(names[[1]][rows]),
+      columns = as.character(names[[2]][columns]), colours = grDevices::hcl.colors(51), limits = 0:1,
+      main = title
+    ), ...)
+  }
+}
+
+draw_convergence <- function(view, about, ...) {
+  draw(graphics::plot, list(
+    x = c(1, max(lengths(view))), y = range(unlist(view)), type = "n", xlab = "sweep",
+    ylab = "objective / final objective"
+  ), ...)
+  for (history in view) graphics::lines(history, type = "o", pch = 20)
+}

@@ -1,0 +1,2 @@
+#' @importFrom stats coef fitted predict residuals
+NULL

@@ -1,0 +1,212 @@
+"""What R can ask for. A model travels as the bytes of its saved file."""
+
+from copy import copy
+from dataclasses import fields, replace
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smmk import __version__, datasets, storage, tables, views
+from smmk.estimators import loading
+from smmk.estimators.loading import ESTIMATORS, read_estimator
+from smmk.inputs.entries import read_entries
+from smmk.inputs.matrices import NamedMatrices
+from smmk.kernels import MatrixKernel
+
+_FITTED = [
+    *("rank", "lam", "loss", "H", "levels", "directions", "intercept", "objective"),
+    *("row_loadings", "column_loadings", "row_importances", "column_importances"),
+    *("covariate_coef", "covariate_names", "cv_results"),
+]
+
+
+@lru_cache(maxsize=4)
+def restore(state: bytes) -> Any:
+    return read_estimator(BytesIO(state))
+
+
+def state_of(estimator: Any) -> bytes:
+    stream = BytesIO()
+    storage.write(stream, estimator._record())
+    return stream.getvalue()
+
+
+def _names(names: Any) -> list[str] | None:
+    return None if names is None else [str(name) for name in np.atleast_1d(names)]
+
+
+def matrices(X: dict[str, Any]) -> NamedMatrices:
+    """R's d1 x d2 x n array, without a copy."""
+    return NamedMatrices(np.moveaxis(X["values"], -1, 0), _names(X["rows"]), _names(X["columns"]))
+
+
+def _option(value: Any) -> Any:
+    """R has no literal integers to speak of, and no tuples."""
+    if isinstance(value, dict) and "n_landmarks" in value:
+        return MatrixKernel(**{name: _option(item) for name, item in value.items()})
+    if isinstance(value, (list, np.ndarray)):
+        return [_option(item) for item in (value if isinstance(value, list) else value.tolist())]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _estimator(name: str, options: dict[str, Any]) -> Any:
+    estimator = ESTIMATORS[name]()
+    for unknown in set(options) - set(estimator.get_params()):
+        raise ValueError(f"There is no option {unknown!r}; see the help page for those there are.")
+    return estimator.set_params(**{key: _option(value) for key, value in options.items()})
+
+
+def _labels(y: Any) -> Any:
+    return np.asarray(y) if isinstance(y, pd.Categorical) else np.atleast_1d(y)
+
+
+def describe(state: bytes) -> dict[str, Any]:
+    """The fields of R's fit."""
+    estimator = restore(state)
+    own, name = estimator.state_, type(estimator).__name__
+    found = {field: getattr(estimator, f"{field}_", None) for field in _FITTED}
+    found["cv_results"] = found["cv_results"] if len(found["cv_results"]) else None
+    for kind, result in own.inference.items():
+        found[kind] = {field.name: getattr(result, field.name) for field in fields(result)}
+        if kind == "cross_validation":
+            found[kind]["scores"] = result.scores.rename_axis("measure").reset_index()
+            found[kind]["observed"] = result.observed if own.classes is None else own.classes[result.observed]
+    validation = own.fits[0].validation if len(own.fits) == 1 else None
+    facts = tables.overview(name, own) | (tables.model_facts(own.fits[0]) if len(own.fits) == 1 else {})
+    classes = own.classes
+    return found | {
+        "estimator": name,
+        "state": state,
+        "classes": None if classes is None else np.array(classes.tolist()),
+        "dim": own.layout.shape,
+        "dimnames": [own.layout.rows, own.layout.columns],
+        "nobs": own.n_samples,
+        "linear": not any(member.setting.kernel for model in own.models for member in model.members),
+        "cv_loss": np.nan if validation is None else validation.loss,
+        "facts": facts,
+    }
+
+
+def fit(name: str, options: dict[str, Any], X: dict[str, Any], y: Any, classes: Any, **data: Any) -> dict[str, Any]:
+    """`classes` are in R's order, so that the second level is the event."""
+    estimator = _estimator(name, options)
+    if isinstance(weights := options.get("class_weight"), dict):
+        estimator.class_weight = dict(zip(_labels(classes)[np.atleast_1d(weights["which"]).astype(int) - 1].tolist(), np.atleast_1d(weights["values"]), strict=True))
+    order = None if classes is None else _labels(classes)
+    estimator._fit(estimator._read_training(matrices(X), _labels(y), classes=order, **data))
+    fitted = estimator._respond(matrices(X), data["covariates"])
+    return describe(state_of(estimator)) | {"fitted.values": fitted}
+
+
+def _entries(Y: dict[str, Any]) -> Any:
+    if "values" in Y:
+        return pd.DataFrame(Y["values"], _names(Y["rows"]), _names(Y["columns"]))
+    table = Y["triplets"]
+    return tuple(table[c] - 1 if c != "value" and table[c].dtype == float else table[c] for c in ("row", "column", "value"))
+
+
+def fit_matrix(options: dict[str, Any], Y: dict[str, Any]) -> dict[str, Any]:
+    estimator = _estimator("ProbabilityMatrix", options)
+    if isinstance(estimator.cv, list):
+        estimator.cv = np.array(estimator.cv)
+    return describe(state_of(estimator.fit(_entries(Y), shape=_option(Y.get("shape")))))
+
+
+def predict(state: bytes, X: dict[str, Any], covariates: Any) -> Any:
+    return restore(state)._respond(matrices(X), covariates)
+
+
+def predict_entries(state: bytes, rows: Any, columns: Any) -> Any:
+    """`rows` and `columns` are positions from 1; with neither, the whole matrix."""
+    estimator = copy(restore(state))
+    estimator.state_ = replace(estimator.state_, labels=(None, None))
+    if rows is None:
+        return estimator.probability_
+    return estimator.predict_proba(*(np.asarray(index, int) - 1 for index in (rows, columns)))
+
+
+def predict_rows(state: bytes, Y: dict[str, Any]) -> Any:
+    return np.asarray(restore(state).predict_rows(_entries(Y)))
+
+
+def coef(state: bytes) -> Any:
+    return restore(state).coef_
+
+
+def summary(state: bytes) -> dict[str, Any]:
+    from smmk.summary import summarise  # statsmodels is slow to import
+
+    estimator = restore(state)
+    name, own = type(estimator).__name__, estimator.state_
+    parts = [table for fit in own.fits for table in tables.model_tables(fit, own, 1)]
+    parts += tables.inference_tables(own, 1)
+    named = {str(table.columns[0]): table for table in parts if len(table)}
+    return {"text": summarise(name, own, 1).as_text(), "tables": named if len(own.fits) == 1 else None}
+
+
+def infer(state: bytes, method: str, X: dict[str, Any], y: Any, options: Any, new: Any, **data: Any) -> dict[str, Any]:
+    estimator = copy(restore(state))
+    options = {name: _option(value) for name, value in dict(options).items()}
+    estimator.set_params(random_state=options.pop("random_state"), verbose=options.pop("verbose"))
+    if new is not None:
+        options |= {"X_new": matrices(new["X"]), "covariates_new": new["covariates"]}
+    getattr(estimator, method)(matrices(X), _labels(y), **data, **options)
+    return describe(state_of(estimator))
+
+
+def view(state: bytes, which: str, label: Any, X: Any, y: Any, covariates: Any, Y: Any, level: Any) -> Any:
+    """The numbers behind the plot `which`."""
+    estimator = restore(state)
+    own = estimator.state_
+    X, y = X and matrices(X), None if y is None else _labels(y)
+    fit = views.fit_of(own, label)
+    if which in ("coefficients", "levels"):
+        table = views.across_levels(own, fit.model, 1) if which == "levels" else views.coefficients(own, fit.model, level, 1)
+        return {"values": table.to_numpy(), "rows": np.array(table.index), "columns": np.array(table.columns)}
+    if which in ("rows", "columns"):
+        return views.importances(own, fit.model, which, 20, 1).rename_axis("name").reset_index(name="importance")
+    if which in ("lam", "rank", "H"):
+        return views.cv_curves(fit, which)
+    if which == "reliability":
+        return views.reliability(estimator, X, y, covariates, label, 10)
+    if which == "link":
+        return dict(zip(("score", "estimate", "response"), views.link(estimator, X, y, covariates, label), strict=True))
+    if which == "matrix":
+        data = Y and read_entries(_entries(Y), own.layout.shape, estimator.unstored, own.symmetric).dense()
+        return {"data": data, "order": [order + 1 for order in views.matrix_order(fit.model)]}
+    return views.convergence(fit.model)
+
+
+def save(state: bytes, path: str) -> None:
+    restore(state).save(path)
+
+
+def load(path: str) -> dict[str, Any]:
+    return describe(state_of(loading.load(path)))
+
+
+def kernel_gram(kernel: dict[str, Any], X: dict[str, Any], Y: dict[str, Any], rows: Any, columns: Any) -> Any:
+    return _option(kernel).gram(matrices(X).values, matrices(Y).values, rows=rows, columns=columns)
+
+
+def dataset(name: str) -> dict[str, Any]:
+    data = dict(getattr(datasets, f"load_{name}")())
+    if "Y" in data:
+        return data | {"Y": data["Y"].to_numpy(), "row_names": data["Y"].index, "column_names": data["Y"].columns}
+    return data | {"X": np.moveaxis(data["X"], 0, -1)}
+
+
+def version() -> str:
+    return __version__
+
+
+OPERATIONS: dict[str, Any] = {
+    operation.__name__: operation
+    for operation in (
+        *(fit, fit_matrix, describe, predict, predict_entries, predict_rows, coef, summary),
+        *(infer, view, save, load, kernel_gram, dataset, version),
+    )
+}

@@ -1,0 +1,62 @@
+"""Plain data on its way to and from R.
+
+A node is a list [kind, payload, dim, names] whose leaves are strings and raw bytes, which every
+version of both hosts converts faithfully. R/R/wire.R is the other end.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def _strings(raw: Any) -> list[str]:
+    return bytes(raw).decode().split("\0")[:-1]
+
+
+def _raw(strings: Any) -> bytearray:
+    return bytearray("".join(str(s).replace("\0", "") + "\0" for s in strings).encode())
+
+
+def decode(node: Any) -> Any:
+    """A lone value without dimensions becomes a Python scalar; every kind of NA is missing."""
+    kind, payload, dim, names = node
+    if kind in ("null", "raw"):
+        return bytes(payload) if kind == "raw" else None
+    if kind in ("list", "frame", "factor"):
+        items = [decode(item) for item in payload]
+        if kind == "factor":
+            codes = np.nan_to_num(np.atleast_1d(items[0])).astype(int) - 1
+            return pd.Categorical.from_codes(codes, np.atleast_1d(items[1]))
+        if kind == "frame":
+            columns = [c if isinstance(c, pd.Categorical) else np.atleast_1d(c) for c in items]
+            return pd.DataFrame(dict(zip(_strings(names), columns, strict=True)))
+        return dict(zip(_strings(names), items, strict=True)) if len(names) else items
+    if kind == "character":
+        values = np.array(_strings(payload[0]), object)
+        values[np.frombuffer(payload[1], bool)] = None
+    else:
+        values = np.frombuffer(payload, float)
+        if kind == "logical" and not np.isnan(values).any():
+            values = values.astype(bool)
+    if len(dim):
+        return values.reshape(np.frombuffer(dim, np.int32), order="F")
+    return values.item() if values.size == 1 else values
+
+
+def encode(value: Any) -> list:
+    none = bytearray()
+    if value is None or isinstance(value, bytes):
+        return ["null" if value is None else "raw", bytearray(value or b""), none, none]
+    if isinstance(value, (pd.DataFrame, dict)):
+        kind = "list" if isinstance(value, dict) else "frame"
+        return [kind, [encode(item) for _, item in value.items()], none, _raw(value.keys())]
+    if isinstance(value, list) and not (value and all(isinstance(item, str) for item in value)):
+        return ["list", [encode(item) for item in value], none, none]
+    array = np.asarray(value)
+    dim = bytearray(np.array(array.shape, np.int32)) if array.ndim > 1 else none
+    flat = array.ravel(order="F")
+    if array.dtype.kind in "biuf":
+        kind = "logical" if array.dtype == bool else "double"
+        return [kind, bytearray(flat.astype(float, copy=False)), dim, none]
+    return ["character", _raw(flat), dim, none]

@@ -1,0 +1,138 @@
+"""The inference methods of the estimators that take matrices."""
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.base import clone
+
+from smmk.arrays import Array
+from smmk.estimators.supervised import SupervisedEstimator, Training, space_of
+from smmk.inference.bootstrap import Resampling, bootstrap
+from smmk.inference.permutation import permutation_test
+from smmk.inference.report import report
+from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
+from smmk.inputs.matrices import check_finite, read_like, twins_of
+from smmk.inputs.parameters import whole
+from smmk.inputs.responses import encode_labels
+from smmk.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
+from smmk.parallel import Jobs, using_cores
+from smmk.tuning.folds import Fold, make_folds
+from smmk.tuning.plan import AUTO_KERNELS
+
+T = TypeVar("T")
+
+
+class InferringEstimator(SupervisedEstimator):
+    """Each method takes the data of `fit` again, and adds its result to `summary()`."""
+
+    @property
+    def inference_(self) -> dict[str, Any]:
+        """The results of `bootstrap`, `permutation_test` and `cross_validate` since the fit."""
+        return dict(self._state.inference)
+
+    def _keep(self, name: str, result: T) -> T:
+        self.state_ = replace(self._state, inference=self._state.inference | {name: result})
+        return result
+
+    def _read_again(self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any) -> Training:
+        state = self._state
+        X = read_like(X, state.layout, type(self).__name__)
+        data = self._read_training(X, y, sample_weight, groups, covariates, state.classes)
+        state.covariates.encode(covariates, len(X))
+        same = all(
+            np.array_equal(getattr(data.state, name), getattr(state, name))
+            for name in ("n_samples", "class_counts", "low", "span")
+        )
+        if not same or data.state.covariates != state.covariates:
+            raise ValueError("Pass the same X, y, weights and covariates as to fit.")
+        if state.grouped and groups is None:
+            raise ValueError("This model was fitted with groups; pass groups= here too.")
+        return data
+
+    def bootstrap(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
+        covariates: Any = None, n_resamples: int = 200, level: float = 0.95, X_new: Any = None,
+        covariates_new: Any = None,
+    ) -> Bootstrap:  # fmt: skip
+        """Intervals for the predictions and for B, and how often each row and column is selected.
+
+        Whole groups are resampled if there are any. Predictions are for `X_new`, by default X.
+        The intervals leave out the penalty's bias, so they are not confidence intervals.
+        """
+        data, state = self._read_again(X, y, sample_weight, groups, covariates), self._state
+        n_resamples = whole(2, MAX_RESAMPLES)(n_resamples, "n_resamples")
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1; got {level!r}.")
+        if X_new is None:
+            X_new, covariates_new = X, covariates
+        X_new = read_like(X_new, state.layout, type(self).__name__)
+        check_finite(X_new)
+        needed = 16.0 * n_resamples * len(state.fits) * (len(X_new) + X_new[0].size)
+        check_bytes(needed, MAX_DENSE_BYTES, "This bootstrap", "Use fewer resamples or a smaller X_new.")
+        new = X_new, state.covariates.encode(covariates_new, len(X_new))
+        units = np.arange(len(data.y)) if data.groups is None else data.groups
+        strata = np.zeros(units.max() + 1, int)
+        if state.classes is not None:
+            strata[units] = encode_labels(data.y, state.classes)[1]
+        tuner = self._tuner(state.layout.shape)
+        work = Resampling(state, space_of(state, tuner), tuner.controls, data.samples, units, strata, new)
+        with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
+            return self._keep("bootstrap", bootstrap(work, n_resamples, level, jobs))
+
+    def permutation_test(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
+        covariates: Any = None, n_permutations: int = 999,
+    ) -> PermutationTest:  # fmt: skip
+        """Test that X adds nothing to the covariates, against the estimator's kernels."""
+        data = self._read_again(X, y, sample_weight, groups, covariates)
+        count = whole(1, MAX_RESAMPLES)(n_permutations, "n_permutations")
+        tuner = self._tuner(self._state.layout.shape)
+        space, kernels = space_of(self._state, tuner), tuner.options.kernel or AUTO_KERNELS
+        with using_cores(self.n_jobs):
+            result = permutation_test(space, data.samples, data.groups, kernels, count)
+        return self._keep("permutation_test", result)
+
+    def cross_validate(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
+        covariates: Any = None, cv: Any = 5,
+    ) -> CrossValidation:  # fmt: skip
+        """Unbiased scores: the whole fit, tuning included, is repeated without each fold of `cv`.
+
+        For probabilities they are log loss, Brier score, accuracy, AUC, and the slope (ideally
+        1) and mean gap (ideally 0) of calibration.
+        """
+        data, state = self._read_again(X, y, sample_weight, groups, covariates), self._state
+        seed = self._tuner(state.layout.shape).controls.seed
+        inner = clone(self).set_params(random_state=seed)
+        if not np.isscalar(self.cv) and not hasattr(self.cv, "split"):
+            inner.set_params(cv=None)  # fixed folds do not fit a subset
+        classify = state.classes is not None
+        response = encode_labels(data.y, state.classes)[1] if classify else data.y.astype(float)
+        twins = twins_of(data.samples[0].inputs) if data.groups is None else None
+        folds = make_folds(cv or 5, response, classify, data.groups, twins, seed, data.kept)
+        if classify and any(len(np.unique(response[train])) <= response.max() for train, _ in folds):
+            raise ValueError("An outer fold leaves a class out of its training part.")
+        work = _Nesting(inner, data, response)
+        with Jobs(work, self.n_jobs, self.verbose, "Nested cross-validation") as jobs:
+            parts = jobs.map(_outer_fold, [(fold,) for fold in folds])
+        return self._keep("cross_validation", report(state, parts))
+
+
+@dataclass(frozen=True, eq=False)
+class _Nesting:
+    estimator: InferringEstimator
+    data: Training
+    response: Array
+
+
+def _outer_fold(work: _Nesting, fold: Fold) -> tuple[Array, Array, Array]:
+    data, (train, test) = work.data, (work.data.samples[0].take(index) for index in fold)
+
+    def covariates(encoded: Array) -> Array | None:
+        return encoded[:, 1:] if encoded.shape[1] > 1 else None
+
+    groups = None if data.groups is None else data.groups[fold[0]]
+    model = clone(work.estimator)
+    model._fit(model._read_training(train.inputs, data.y[fold[0]], train.mass, groups, covariates(train.covariates), data.state.classes))
+    return work.response[fold[1]], model._respond(test.inputs, covariates(test.covariates)), test.mass

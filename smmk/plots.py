@@ -1,0 +1,133 @@
+"""Plots of fitted models. Each takes optional axes, and returns the axes that it drew on.
+
+With three or more classes, `label` picks the class to show.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from smmk import views
+from smmk.inputs.entries import read_entries
+
+_MAX_TICKS = 30
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _name_ticks(axis: Any, names: Sequence[str], **style: Any) -> None:
+    step = -(-len(names) // _MAX_TICKS)
+    axis.set_ticks(range(0, len(names), step), names[::step], parse_math=False, fontsize="small", **style)
+
+
+def _legend(ax: Axes, lines: list, names: Any) -> None:
+    for entry in ax.legend(lines, ["-"] * len(lines), fontsize="small").get_texts():
+        entry.set(text=next(names), parse_math=False)  # so "_a" is not hidden, nor "$a$" typeset
+
+
+def plot_coefficients(model: Any, *, level: float | None = None, label: Any = None, ax: Axes | None = None) -> Axes:
+    """B as a heat map: of the shared score or middle level, or of the level nearest `level`."""
+    coef = views.coefficients(model._state, views.fit_of(model._state, label).model, level)
+    ax, reach = _axes(ax), np.abs(coef.to_numpy()).max() or 1.0
+    image = ax.imshow(coef, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label="coefficient")
+    _name_ticks(ax.yaxis, list(coef.index))
+    _name_ticks(ax.xaxis, list(coef.columns), rotation=90)
+    return ax
+
+
+def plot_levels(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
+    """How the leading entries of B change across the levels. Shared directions give flat lines."""
+    paths = views.across_levels(model._state, views.fit_of(model._state, label).model)
+    ax = _axes(ax)
+    _legend(ax, ax.plot(paths.index, paths.to_numpy(), marker="."), iter(paths.columns))
+    ax.axhline(0, color="grey", linewidth=0.5)
+    ax.set(xlabel="level", ylabel="entry of B / ‖B‖")
+    return ax
+
+
+def plot_importance(
+    model: Any, side: str = "rows", *, top: int = 20, label: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The `top` most important "rows" or "columns"."""
+    shares = views.importances(model._state, views.fit_of(model._state, label).model, side, top)[::-1]
+    ax = _axes(ax)
+    ax.barh(range(len(shares)), shares)
+    _name_ticks(ax.yaxis, list(shares.index))
+    ax.set(xlabel=f"importance of the {side} (share of the squared norm)")
+    return ax
+
+
+def plot_cv(model: Any, over: str = "lam", *, label: Any = None, ax: Axes | None = None) -> Axes:
+    """Cross-validated loss and its standard error over "lam", "rank" or "H". Rings mark the model."""
+    fit = views.fit_of(model._state, label)
+    curves, ax = views.cv_curves(fit, over), _axes(ax)
+    for name, curve in curves.groupby("curve"):
+        ax.errorbar(curve.x, curve.cv_loss, curve.cv_se, marker=".", elinewidth=0.5, label=str(name))
+    chosen = curves[curves.chosen]
+    ax.scatter(chosen.x, chosen.cv_loss, s=120, facecolors="none", edgecolors="black", zorder=3)
+    assert fit.validation is not None
+    ax.set(xscale="log", xlabel="λ" if over == "lam" else over, ylabel=f"cross-validated {fit.validation.metric}")
+    if over != "lam":
+        ax.set_xticks(curves.x.unique(), curves.x.unique())
+        ax.minorticks_off()
+    ax.legend(fontsize="small")
+    return ax
+
+
+def plot_reliability(
+    model: Any, X: Any = None, y: Any = None, *, covariates: Any = None, bins: int = 10,
+    label: Any = None, ax: Axes | None = None,
+) -> Axes:  # fmt: skip
+    """Observed against predicted frequency: on held-out X and y, or from `cross_validate`."""
+    table, ax = views.reliability(model, X, y, covariates, label, bins), _axes(ax)
+    ax.plot([0, 1], [0, 1], color="grey", linestyle=":")
+    ax.vlines(table.predicted, table.low, table.high, linewidth=1)
+    ax.plot(table.predicted, table.observed, marker="o")
+    ax.set(xlabel="predicted probability", ylabel="observed frequency")
+    return ax
+
+
+def plot_link(
+    model: Any, X: Any, y: Any = None, *, covariates: Any = None, label: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The estimate against the score of each matrix in X; with y, the responses too."""
+    score, estimate, response = views.link(model, X, y, covariates, label)
+    ax = _axes(ax)
+    if response is not None:
+        ax.plot(score, response, "|" if hasattr(model, "classes_") else ".", color="grey", alpha=0.4)
+    ax.plot(score, estimate, ".")
+    ax.set(xlabel="score", ylabel="estimated E[y | X]")
+    return ax
+
+
+def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = None) -> Any:
+    """The data Y (grey where missing) beside the estimate, on a pair of axes."""
+    state, estimate = model._state, np.asarray(model.probability_)
+    data = read_entries(Y, state.layout.shape, model.unstored, state.symmetric).dense()
+    orders = views.matrix_order(state.models[0]) if sort else [np.arange(d) for d in data.shape]
+    ax = plt.subplots(1, 2, figsize=(10, 4.5), sharey=True, layout="constrained")[1] if ax is None else ax
+    colours = plt.get_cmap("viridis").with_extremes(bad="lightgrey")
+    for panel, values, title in zip(ax, (data, estimate), ("observed", "estimated"), strict=True):
+        image = panel.imshow(values[np.ix_(*orders)], colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+        panel.set_title(title)
+        _name_ticks(panel.yaxis, np.array(state.layout.names(0))[orders[0]].tolist())
+        _name_ticks(panel.xaxis, np.array(state.layout.names(1))[orders[1]].tolist(), rotation=90)
+    ax[1].figure.colorbar(image, ax=list(ax), label="probability")
+    return ax
+
+
+def plot_convergence(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
+    """The objective after each sweep, relative to its final value, for each fit."""
+    ax = _axes(ax)
+    for history in views.convergence(views.fit_of(model._state, label).model):
+        ax.plot(np.arange(1, len(history) + 1), history, marker=".", linewidth=1)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="sweep", ylabel="objective / final objective")
+    return ax

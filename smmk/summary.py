@@ -1,0 +1,57 @@
+"""The tables of a fit as a statsmodels Summary, in which users' names stay text."""
+
+import html
+from collections.abc import Callable
+from copy import copy
+
+import pandas as pd
+from statsmodels.iolib import summary2
+
+from smmk import tables
+from smmk.state import State
+
+# statsmodels escapes # $ % & > _ | itself. The braces keep [ and * away from a row's \\.
+_LATEX = str.maketrans(
+    {"\\": r"\textbackslash{}", "{": r"\{", "}": r"\}", "[": "{[}", "*": "{*}", "<": r"\textless{}"}
+    | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+)
+
+
+class Summary(summary2.Summary):
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _escaped(self, escape: Callable[[str], str]) -> "Summary":
+        safe = copy(self)
+        safe.tables = [t.map(escape).rename(columns=lambda c: escape(str(c))) for t in self.tables]
+        return safe
+
+    def as_html(self) -> str:
+        return summary2.Summary.as_html(self._escaped(html.escape))
+
+    def as_latex(self, label: str = "") -> str:
+        return summary2.Summary.as_latex(self._escaped(lambda cell: cell.translate(_LATEX)), label)
+
+    def add_table(self, table: pd.DataFrame) -> None:
+        if len(table):
+            cells = table.astype(object).map(lambda v: "" if pd.isna(v) else " ".join(tables.text(v).split()))
+            self.add_df(cells, index=False, align="l")
+
+
+def summarise(name: str, state: State, first: int = 0) -> Summary:
+    """Unnamed rows and columns count from `first`."""
+    summary = Summary()
+    summary.add_title(name)
+    facts = tables.overview(name, state)
+    for k, fit in enumerate(state.fits):
+        if len(state.fits) > 1 and state.classes is not None:
+            facts |= {"Class": str(state.classes[k])}
+        summary.add_dict({f"{key}:": value for key, value in (facts | tables.model_facts(fit)).items()})
+        facts = {}
+        for table in tables.model_tables(fit, state, first):
+            summary.add_table(table)
+    for table in tables.inference_tables(state, first):
+        summary.add_table(table)
+    for note in tables.notes(state):
+        summary.add_text(note)
+    return summary

@@ -1,0 +1,134 @@
+"""The numbers behind each plot, so that matplotlib and R draw the same thing."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smmk.arrays import Array
+from smmk.inputs.responses import read_vector
+from smmk.model import Model
+from smmk.state import State, importance, level_coefficients, loadings, main_channel, main_coefficients
+from smmk.tables import leading_entries
+from smmk.tuning.tuner import Tuned
+
+_NO_COEFFICIENTS = "Only linear models of matrices have this plot; plot the importances instead."
+
+
+def position_of(state: State, label: Any) -> int:
+    """Of the one fit or, with three or more classes, of the fit for class `label`."""
+    if len(state.fits) == 1:
+        return 0
+    classes = [] if state.classes is None else state.classes.tolist()
+    if label not in classes:
+        raise ValueError(f"Choose a class with label=, one of {classes}.")
+    return classes.index(label)
+
+
+def fit_of(state: State, label: Any) -> Tuned:
+    return state.fits[position_of(state, label)]
+
+
+def coefficients(state: State, model: Model, level: float | None, first: int = 0) -> pd.DataFrame:
+    """B of the level nearest to `level`; by default, of the shared score or the middle level."""
+    if not model.linear:
+        raise ValueError(_NO_COEFFICIENTS)
+    coef = main_coefficients(model)
+    if level is not None and model.ladder is not None:
+        coef = level_coefficients(model)[np.abs(state.low + state.span * model.ladder.levels - level).argmin()]
+    return pd.DataFrame(coef, state.layout.names(0, first), state.layout.names(1, first))
+
+
+def across_levels(state: State, model: Model, first: int = 0) -> pd.DataFrame:
+    """The leading entries of B / ‖B‖ (columns) at each level (rows)."""
+    if not model.linear or model.ladder is None:
+        raise ValueError(_NO_COEFFICIENTS if model.ladder else "Only ladders have levels.")
+    coef = level_coefficients(model)
+    norms = np.linalg.norm(coef, axis=(1, 2))
+    # A level that is all but constant has no direction to show.
+    coef = coef / np.where(norms > 0.01 * norms.max(), norms, np.nan)[:, None, None]
+    (rows, columns), names = leading_entries(np.nansum(np.abs(coef), axis=0), state, first)
+    return pd.DataFrame(coef[:, rows, columns], state.low + state.span * model.ladder.levels, names)
+
+
+def importances(state: State, model: Model, side: str, top: int, first: int = 0) -> pd.Series:
+    if side not in ("rows", "columns"):
+        raise ValueError(f"side must be 'rows' or 'columns'; got {side!r}.")
+    axis = int(side == "columns")
+    if not loadings(model, axis)[1].size:
+        raise ValueError(f"This model has no kernel on its {side}.")
+    shares = pd.Series(importance(model, axis, state.layout.shape[axis]), state.layout.names(axis, first))
+    return shares.nlargest(top)
+
+
+def cv_curves(fit: Tuned, over: str) -> pd.DataFrame:
+    """Columns `curve`, `x`, `cv_loss`, `cv_se` and `chosen`: the best candidate at each x."""
+    if fit.validation is None:
+        raise ValueError("Nothing was cross-validated, since every choice was fixed.")
+    if over not in ("lam", "rank", "H"):
+        raise ValueError(f"over must be 'lam', 'rank' or 'H'; got {over!r}.")
+    table = fit.validation.table
+    leader = table.loc[table.share.idxmax()]
+    same = ["directions", "kernel", "support", "effects", "loss"]
+    same += {"lam": ["penalty"], "rank": [], "H": ["penalty", "rank", "lam"]}[over]
+    if over != "H" and (base := table.iloc[0]).directions == leader.directions:
+        leader = leader.copy()
+        leader["loss"] = base["loss"]  # the loss that the search over ranks was run with
+    table = table[(table[same] == leader[same]).all(axis=1) | (table.share > 0)]
+    names = table.penalty if over == "rank" else table.penalty + ", rank " + table["rank"].astype(str)
+    table = table.assign(curve=table.loss + ", " + names, x=table[over])
+    best = table.sort_values(["share", "cv_loss"], ascending=[False, True]).drop_duplicates(["curve", "x"])
+    best = best.assign(chosen=best.share > 0).sort_values(["curve", "x"])
+    return best[["curve", "x", "cv_loss", "cv_se", "chosen"]]
+
+
+def _indicator(state: State, y: Any, n: int, label: Any) -> Array:
+    y = read_vector(y, "y", n)
+    if state.classes is None:
+        return y.astype(float)
+    for stranger in y[~np.isin(y, state.classes)].tolist()[:1]:
+        raise ValueError(f"y has the label {stranger!r}, which was not in the fit.")
+    return (y == (state.classes[1] if len(state.fits) == 1 else label)) * 1.0
+
+
+def link(estimator: Any, X: Any, y: Any, covariates: Any, label: Any) -> tuple[Array, Array, Array | None]:
+    """Each matrix's score, its estimate and, if y is given, its response."""
+    state = estimator._state
+    model, channels = estimator._channels(X, covariates)[position_of(state, label)]
+    if model.ladder is None:
+        raise ValueError("Only ladders estimate a link.")
+    estimate = state.low + state.span * model.respond(channels)
+    response = None if y is None else _indicator(state, y, len(channels), label)
+    return channels[:, main_channel(model)], estimate, response
+
+
+def reliability(estimator: Any, X: Any, y: Any, covariates: Any, label: Any, bins: int) -> pd.DataFrame:
+    """Equal-count bins: the mean prediction, the share of ones, and its Wilson 95% interval."""
+    state = estimator._state
+    if state.classes is None or state.models[0].ladder is None or not hasattr(estimator, "_respond"):
+        raise ValueError("A reliability diagram needs a LevelSetClassifier.")
+    if X is not None:
+        predicted = estimator._respond(X, covariates)
+        observed = _indicator(state, y, len(predicted), label)
+    elif report := state.inference.get("cross_validation"):
+        predicted = report.predicted.reshape(len(report.observed), -1)
+        observed = _indicator(state, state.classes[report.observed], len(predicted), label)
+    else:
+        raise ValueError("Pass held-out X and y, or call cross_validate first.")
+    frame = pd.DataFrame({"predicted": predicted[:, position_of(state, label)], "observed": observed})
+    groups = frame.groupby(np.ceil(frame.predicted.rank(pct=True) * bins))
+    table, n, z = groups.mean(), groups.size(), 1.96
+    centre = (n * table.observed + z**2 / 2) / (n + z**2)
+    reach = z * np.sqrt(n * table.observed * (1 - table.observed) + z**2 / 4) / (n + z**2)
+    return table.assign(low=centre - reach, high=centre + reach)
+
+
+def convergence(model: Model) -> list[Array]:
+    """Each fit's objective after each sweep, relative to where it ended."""
+    histories = [history for member in model.members for history in member.history]
+    return [history / (history[-1] or 1.0) for history in histories]
+
+
+def matrix_order(model: Model) -> list[Array]:
+    """Rows and columns sorted by their first loading, which brings out the structure."""
+    return [np.argsort(loadings(model, axis)[0][:, 0], kind="stable") for axis in range(2)]
