@@ -1,5 +1,7 @@
 """What a user can assemble from libraries: Algorithm 1 in NumPy around a stock solver."""
 
+import warnings
+
 import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, LinearSVC
@@ -14,9 +16,10 @@ def libsvm_step(Z, y, weights, lam):
     return svm.dual_coef_[0] @ Z[svm.support_], svm.intercept_[0]
 
 
-def liblinear_step(Z, y, weights, lam):
-    svm = LinearSVC(loss="hinge", C=1 / (2 * lam * len(y)), tol=0.1, random_state=0)
-    svm.fit(Z, y, sample_weight=weights)  # 0.1 is liblinear's own default tolerance
+def liblinear_step(Z, y, weights, lam, tol=1e-4):
+    svm = LinearSVC(loss="hinge", C=1 / (2 * lam * len(y)), tol=tol, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        svm.fit(Z, y, sample_weight=weights)
     return svm.coef_[0], svm.intercept_[0]
 
 
@@ -26,20 +29,22 @@ def hinge_objective(X, y, weights, lam, B, b):
 
 
 class Alternating:
-    """Centres and transposes X once, for any number of fits."""
+    """Centres X once, for any number of fits."""
 
     def __init__(self, X, step):
         self.mean, self.step = X.mean(axis=0), step
         self.X = X - self.mean
-        self.sides = self.X, np.ascontiguousarray(self.X.transpose(0, 2, 1))
 
     def fit(self, y, weights, rank, lam):
         contrast = weights * (y - np.average(y, weights=weights))
         fixed = np.linalg.svd(np.tensordot(contrast, self.X, 1))[2][:rank].T
         previous = np.inf
         for _ in range(200):
-            for side in self.sides:
-                Z = (side.reshape(-1, side.shape[2]) @ fixed).reshape(len(y), -1)
+            for side in range(2):
+                if side:
+                    Z = (self.X.transpose(0, 2, 1) @ fixed).reshape(len(y), -1)
+                else:
+                    Z = (self.X.reshape(-1, len(fixed)) @ fixed).reshape(len(y), -1)
                 w, b = self.step(Z, y, weights, lam)
                 B = fixed @ w.reshape(-1, rank).T
                 fixed = np.linalg.qr(w.reshape(-1, rank))[0]

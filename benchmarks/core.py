@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from baselines import Alternating, hinge_objective, level_weights, liblinear_step, libsvm_step
@@ -29,6 +30,14 @@ def published_ladder(rank, lam, **options):
     return LevelSetClassifier(rank=rank, lam=lam, H=20, loss="hinge", directions="separate", **options)
 
 
+def libsvm_ladder(X, y, rank, lam):
+    return Alternating(X, libsvm_step).ladder(y, rank, lam, 20)
+
+
+def liblinear_fit(X, y, lam, tol):
+    return Alternating(X, partial(liblinear_step, tol=tol)).fit(y, np.ones(len(y)), 2, lam)
+
+
 def ladder(options):
     for n, shape, rank, lam, correlation in [
         (200, (20, 20), 2, 0.05, 0),
@@ -40,7 +49,7 @@ def ladder(options):
         (1000, (30, 30), 3, 0.01, 0),
     ]:
         X, y = signed_data(n, shape, rank, options.seeds[0], correlation)
-        theirs, fits = timed(Alternating(X, libsvm_step).ladder, y, rank, lam, 20, repeats=2)
+        theirs, fits = timed(libsvm_ladder, X, y, rank, lam, repeats=2)
         ours, model = timed(published_ladder(rank, lam).fit, X, y, repeats=5)
         totals = [
             sum(hinge_objective(X, y, level_weights(y, h / 20), lam, *fit) for h, fit in enumerate(levels, 1))
@@ -57,7 +66,8 @@ def large(options):
         model = MatrixClassifier(rank=2, lam=lam, loss="hinge")
         X, y = signed_data(200_000, (32, 32), 2, options.seeds[0])
         part, ones = (X[:20_000], y[:20_000]), np.ones(20_000)
-        theirs, fit = timed(Alternating(part[0], liblinear_step).fit, part[1], ones, 2, lam, repeats=2)
+        theirs, fit = timed(liblinear_fit, *part, lam, 1e-4, repeats=2)  # scikit-learn's default tolerance
+        loose, _ = timed(liblinear_fit, *part, lam, 0.1, repeats=2)  # liblinear's own
         ours, _ = timed(model.fit, *part, repeats=3)
         totals = [hinge_objective(*part, ones, lam, *f) for f in ((model.coef_, model.intercept_), fit)]
         tenfold, _ = timed(model.fit, X, y, repeats=2)
@@ -66,7 +76,7 @@ def large(options):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield {
-            "lam": lam, "liblinear s": theirs, "smmk s": ours, "speed-up": theirs / ours,
+            "lam": lam, "liblinear s": theirs, "smmk s": ours, "speed-up": theirs / ours, "over tol=0.1": loose / ours,
             "objective ratio": totals[0] / totals[1], "time at 10 n": tenfold / ours, "memory / X": 1 + peak / X.nbytes,
         }  # fmt: skip
 

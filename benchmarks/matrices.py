@@ -36,7 +36,7 @@ def logistic_factorisation(Y, ranks):
         U, values, Vt = spectral(Y, rank)
         start = np.r_[np.c_[np.zeros(d1 + d2), np.r_[U, Vt.T] * np.sqrt(values)].ravel(), 0]
         for penalty in (16, 8, 4, 2, 1, 0.5):
-            for effects in (0.5, penalty):
+            for effects in (0.5, 4, 100):
                 ridge = np.r_[np.tile([effects] + [penalty] * rank, d1 + d2), 0]
                 options = {"maxiter": 150, "ftol": 1e-6}
                 x = minimize(objective, start, (ridge,), "L-BFGS-B", True, options=options).x
@@ -117,7 +117,7 @@ def one_level(options):
         start = np.r_[(np.r_[U, Vt.T] * np.sqrt(4 * values)).ravel(), 0]
         return minimize(objective, start, method="L-BFGS-B", jac=True, options={"gtol": 0, "ftol": 1e-7}).fun
 
-    model = ProbabilityMatrix(rank=rank, lam=lam, H=2, loss="logistic", directions="separate")
+    model = ProbabilityMatrix(rank=rank, lam=lam, H=2, loss="logistic", directions="separate", tol=1e-7)
     theirs, value = timed(lbfgs, repeats=2)
     ours, _ = timed(model.fit, Y, repeats=4)
     yield {"L-BFGS s": theirs, "smmk s": ours, "speed-up": theirs / ours, "objective difference": model.objective_[0] - value}

@@ -139,10 +139,13 @@ def alternate(design: Design, fits: list[Fit], controls: Controls) -> list[Fit]:
         unsettled = []
         for (fit, solver), previous in zip(active, before, strict=True):
             fit.history.append(fit.objective)
-            fit.converged = fit.gap <= max(controls.tol, 1e-9)
+            certified = fit.gap <= max(controls.tol, 1e-9)
             noise = 1e-14 * fit.history[0]
             falling = previous - fit.objective > controls.tol * fit.objective + noise
-            if not convex and (falling or (not fit.converged and fit.objective < previous)):
+            # A rough solve may leave a gap that is worth another sweep; one at its cap is not.
+            unfinished = fit.converged and not certified and fit.objective < previous
+            fit.converged |= certified
+            if not convex and (falling or unfinished):
                 fit.converged = False
                 unsettled.append((fit, solver))
         active = unsettled
@@ -172,4 +175,4 @@ def _take(design: Design, fit: Fit, step: Step, solver: Solver, tol: float, roug
         fit.objective = objective
     elif not step.continues:
         return
-    fit.duals, fit.gap = solution.point.duals, solution.gap
+    fit.duals, fit.gap, fit.converged = solution.point.duals, solution.gap, solution.converged

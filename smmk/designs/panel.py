@@ -26,9 +26,9 @@ def _interleave(X: Array, origin: Array, scale: float, out: Array) -> None:
 
 @compiled
 def _project(
-    tiles: Array, outer: int, inner: int, basis: Array, scale: float, out: Array, column: int
+    tiles: Array, outer: int, inner: int, basis: Array, scale: float, centre: Array, out: Array, column: int
 ) -> None:
-    """out[i, column + s * rank + k] = scale * Σ_t X_i[s * outer + t * inner] * basis[t, k]."""
+    """out[i, column + s * rank + k] = scale * Σ_t X_i[s * outer + t * inner] * basis[t, k], less `centre`."""
     length, rank = basis.shape
     kept = tiles.shape[1] // length
     sums = np.zeros((kept * rank, _LANES), tiles.dtype)
@@ -54,14 +54,14 @@ def _project(
         for lane in range(min(_LANES, len(out) - tile * _LANES)):
             target = out[tile * _LANES + lane, column:]
             for entry in range(kept * rank):
-                target[entry] = scale * sums[entry, lane]
+                target[entry] = scale * sums[entry, lane] - centre[entry]
 
 
 class Panel:
-    """Matrices X_i = mean + scale · tiles[i // 64, :, i % 64], up to rounding.
+    """Matrices X_i = origin + scale · tiles[i // 64, :, i % 64], which it hands out centred.
 
-    Centring is exact, since the intercept absorbs it; done in double precision, it keeps a
-    large offset from swamping a single-precision copy.
+    Centring is exact, since the intercept absorbs it. The origin is near the mean, which keeps
+    a large offset from swamping a single-precision copy.
     """
 
     def __init__(
@@ -86,12 +86,9 @@ class Panel:
                 total += self.tiles[tile] @ np.ones(_LANES, dtype)
             return total
 
-        self._drift = sum(in_slices(fill, len(self.tiles), work=self.tiles.size)) / n
-        in_slices(self._centre, len(self.tiles), work=self.tiles.size / 2)
-        self.mean = (origin + self.scale * self._drift).reshape(shape)
-
-    def _centre(self, first: int, last: int) -> None:
-        self.tiles[first:last] -= self._drift.astype(self.tiles.dtype)[:, None]
+        total = np.sum(in_slices(fill, len(self.tiles), work=self.tiles.size), axis=0)
+        self._drift = (self.scale * total / n).reshape(shape)  # from the origin to the mean
+        self.mean = origin.reshape(shape) + self._drift
 
     @classmethod
     def of(cls, X: Array, dtype: DTypeLike) -> "Panel":
@@ -100,6 +97,7 @@ class Panel:
     def project(self, side: int, basis: Array, out: Array, column: int) -> None:
         """Write vec(X_i · basis), or for side 1 vec(X_iᵀ · basis), into `out` from `column` on."""
         (d1, d2), rank = self.shape, basis.shape[1]
+        centre = ((self._drift.T if side else self._drift) @ basis).ravel()
         size = float(np.abs(basis).max()) or 1.0
         scale, basis = self.scale * size, np.ascontiguousarray(basis / size, self.tiles.dtype)
         strides = (1, d2) if side else (d2, 1)
@@ -107,13 +105,14 @@ class Panel:
         def part(first: int, last: int) -> None:
             rows = out[first * _LANES : last * _LANES]
             if rank < _BLAS_RANK:
-                _project(self.tiles[first:last], *strides, basis, scale, rows, column)
+                _project(self.tiles[first:last], *strides, basis, scale, centre, rows, column)
                 return
             for tile, begin in enumerate(range(0, len(rows), _LANES), first):
                 x = self.tiles[tile].reshape(d1, d2, _LANES)
                 sums = (basis.T @ (x.swapaxes(0, 1) if side else x)).reshape(-1, _LANES)
                 target = rows[begin : begin + _LANES, column : column + len(sums)]
                 np.multiply(sums.T[: len(target)], scale, out=target, dtype=float)
+                target -= centre
 
         in_slices(part, len(self.tiles), work=self.tiles.size / 3)
 
@@ -122,21 +121,26 @@ class Panel:
         size = np.abs(coefficients).max() or 1.0
         padded = np.zeros((len(self.tiles), _LANES, 1), self.tiles.dtype)
         padded.reshape(-1)[: self.n] = coefficients / size
-        total = (self.tiles @ padded).sum(axis=0, dtype=float)
-        return total.reshape(self.shape) * (size * self.scale)
+
+        def part(first: int, last: int) -> Array:
+            return (self.tiles[first:last] @ padded[first:last]).sum(axis=0, dtype=float)
+
+        total = np.sum(in_slices(part, len(self.tiles), work=self.tiles.size / 3), axis=0)
+        return total.reshape(self.shape) * (size * self.scale) - coefficients.sum() * self._drift
 
     def restricted(self, rows: Array, columns: Array) -> "Panel":
         part = copy(self)
         part.tiles = self.tiles.take((rows[:, None] * self.shape[1] + columns).ravel(), axis=1)
-        part.shape, part.mean = (len(rows), len(columns)), self.mean[np.ix_(rows, columns)]
+        part.shape, block = (len(rows), len(columns)), np.ix_(rows, columns)
+        part.mean, part._drift = self.mean[block], self._drift[block]
         return part
 
     def flat(self) -> Array:
         """The centred matrices as the rows of a matrix."""
         rows = np.multiply(self.tiles.swapaxes(1, 2), self.scale, dtype=float, order="C")
+        rows -= self._drift.ravel()
         return rows.reshape(-1, rows.shape[2])[: self.n]
 
     def variances(self) -> Array:
-        squares = np.einsum("tel,tel->e", self.tiles[:-1], self.tiles[:-1]).astype(float)
-        squares += (self.tiles[-1, :, : (self.n - 1) % _LANES + 1] ** 2).sum(axis=1)
-        return squares.reshape(self.shape) * (self.scale**2 / self.n)
+        squares = np.einsum("tel,tel->e", self.tiles, self.tiles).astype(float).reshape(self.shape)
+        return np.maximum(squares * (self.scale**2 / self.n) - self._drift**2, 0)

@@ -65,7 +65,8 @@ class SupervisedEstimator(Estimator):
         X, layout = read_matrices(X)
         y = read_vector(y, "y")
         check_length(X, len(y))
-        check_finite(X)
+        with using_cores(self.n_jobs):
+            check_finite(X)
         weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
         code = CovariateCode.of(covariates, len(y))
         kept = slice(None) if weights.all() else np.flatnonzero(weights)

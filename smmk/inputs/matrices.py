@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from smmk.arrays import Array
+from smmk.parallel import in_slices
 
 Names = list[str] | None
 
@@ -88,8 +89,11 @@ def read_matrices(X: Any) -> tuple[Array, Layout]:
 
 
 def check_finite(X: Array) -> None:
+    if X.dtype.kind != "f":
+        return
     with np.errstate(all="ignore"):
-        if X.dtype.kind != "f" or np.isfinite(X.sum()):
+        totals = in_slices(lambda first, last: X[first:last].sum(), len(X), work=X.size / 2)
+        if np.isfinite(sum(totals)):
             return
     for k, matrix in enumerate(X):
         for row, column in np.argwhere(~np.isfinite(matrix))[:1]:

@@ -5,9 +5,11 @@ from smmk.solvers.dense_features import DenseFeatures
 from smmk.solvers.interior import solve_interior
 from smmk.solvers.newton import solve_newton
 from smmk.solvers.problem import Point, Problem, Solution
+from smmk.solvers.screening import solve_screened
 
-# A rough solve may leave a gap of this share of the decrease that it achieved.
-ROUGH_SLACK = 0.5
+ROUGH_SLACK = 0.5  # a rough solve may leave a gap of this share of the decrease that it achieved
+TALL = 50  # with this many samples a feature, solving well costs less than another sweep
+VERY_TALL = 500  # and with this many, most samples are better screened out
 MAX_SPARSE_PASSES = 3000
 
 
@@ -26,14 +28,26 @@ class Solver:
         if problem.loss != "hinge":
             return solve_newton(problem, start, tol, rough)
         if self._osqp is not None:
-            return self._osqp.solve(problem, start, tol)
-        slack = ROUGH_SLACK if rough else 0.0
+            return _finished(problem, self._osqp.solve(problem, start, tol), tol)
         if not isinstance(problem.features, DenseFeatures):
-            return solve_coordinate(problem, start, tol, slack, MAX_SPARSE_PASSES)
-        # Coordinate descent gets about the time that the interior-point method would take.
+            return solve_coordinate(problem, start, tol, ROUGH_SLACK * rough, MAX_SPARSE_PASSES)
         n, width = problem.features.table.shape
-        passes = 300 + 6 * min(n, width) + 2e7 / (n * (width + 8))
-        descended = solve_coordinate(problem, start, tol, slack, passes)
-        if descended.converged:
-            return descended
-        return min(descended, solve_interior(problem, tol), key=lambda solution: solution.gap)
+        if n <= TALL * width:
+            return _solve_dense(problem, start, tol, ROUGH_SLACK * rough)
+        if n <= VERY_TALL * width or n < 10_000:
+            return _solve_dense(problem, start, tol / 4)
+        return solve_screened(problem, start, tol / 2, _solve_dense)
+
+
+def _solve_dense(problem: Problem, start: Point, tol: float, slack: float = 0.0) -> Solution:
+    """Coordinate descent gets about the time that the interior-point method would take."""
+    n, width = problem.features.table.shape
+    passes = 300 + 6 * min(n, width) + 2e7 / (n * (width + 8))
+    return _finished(problem, solve_coordinate(problem, start, tol, slack, passes), tol)
+
+
+def _finished(problem: Problem, found: Solution, tol: float) -> Solution:
+    """First-order methods stall on ill-conditioned problems, which the interior point then takes."""
+    if found.converged or not isinstance(problem.features, DenseFeatures):
+        return found
+    return min(found, solve_interior(problem, tol), key=lambda solution: solution.gap)

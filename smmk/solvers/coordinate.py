@@ -91,7 +91,7 @@ def _descend(
             for i in range(n):
                 scores[i] = trial[i]
         own_gap = loss - slackness + unmet
-        gap = own_gap - (primal - best)
+        gap = max(own_gap - (primal - best), unmet)
         target = max(tol * (best + negligible), slack * (start - best))
         work += n * (width + 8.0)
         if gap <= target or work > max_work:

@@ -13,7 +13,7 @@ _MAX_DIRECT_WIDTH = 3000
 @compiled
 def _conjugate_gradients(
     table: Array, free: Array, weights: Array, slope: Array, curvature: Array,
-    accuracy: float, max_iterations: int,
+    accuracy: float, small: float, max_iterations: int,
 ) -> tuple[Array, Array, Array, bool]:  # fmt: skip
     """Solve the Newton system; return the gradient, the step, the scores' step, and success."""
     n, width = table.shape
@@ -32,18 +32,18 @@ def _conjugate_gradients(
     typical = 0.0
     for k in range(width):
         gradient[k] += weights[k]
-        typical += scaling[k] / width
+        typical += 1 / (1 + scaling[k]) / width
     energy = 0.0
     for k in range(size):
         # With few samples, a pure Jacobi scaling would scatter the many unit eigenvalues.
-        blended = 1 + (scaling[k] + 0.1 * typical) if k < width else scaling[k] + 1e-300
+        blended = 1 + (scaling[k] + 0.1 / typical) if k < width else scaling[k] + 1e-300
         scaling[k], residual[k] = 1 / blended, -gradient[k]
         direction[k] = scaling[k] * residual[k]
         energy += direction[k] * residual[k]
-    goal = accuracy * accuracy * energy
+    goal, decrement, solved = accuracy * accuracy * energy, 0.0, energy == 0
 
     for _ in range(max_iterations):
-        if energy <= goal:
+        if solved:
             break
         for k in range(size):
             product[k] = direction[k] if k < width else 1e-12 * direction[k] / scaling[k]
@@ -63,6 +63,7 @@ def _conjugate_gradients(
         for k in range(size):
             bend += direction[k] * product[k]
         length = previous / bend
+        decrement += length * previous
         for i in range(n):
             shift[i] += length * moved[i]
         for k in range(size):
@@ -71,7 +72,13 @@ def _conjugate_gradients(
             energy += scaling[k] * residual[k] * residual[k]
         for k in range(size):
             direction[k] = scaling[k] * residual[k] + energy / previous * direction[k]
-    return gradient, step, shift, energy <= goal
+        unseen = 0.0
+        for k in range(width):
+            unseen += residual[k] * residual[k]
+        # The penalty's unit curvature bounds what the residual can hide. That matters only
+        # when the decrement is small enough to end the fit.
+        solved = energy <= goal and (decrement > small or unseen <= small)
+    return gradient, step, shift, solved
 
 
 @lru_cache(maxsize=8)
@@ -93,13 +100,13 @@ class DenseFeatures:
         return self.table
 
     def newton_step(
-        self, free: Array, weights: Array, slope: Array, curvature: Array, accuracy: float
+        self, free: Array, weights: Array, slope: Array, curvature: Array, accuracy: float, small: float
     ) -> tuple[Array, Array, float]:
         width = len(weights)
         # Conjugate gradients get about the time that a factorisation would take.
         iterations = 15 + max(width, width * width // len(slope)) // 5
         gradient, step, shift, solved = _conjugate_gradients(
-            self.table, free, weights, slope, curvature, accuracy, min(iterations, 500)
+            self.table, free, weights, slope, curvature, accuracy, small, min(iterations, 500)
         )
         if not solved and width <= _MAX_DIRECT_WIDTH:
             scaled = np.hstack([self.table, free])

@@ -23,9 +23,13 @@ class Features(Protocol):
         """Z itself, as a NumPy or SciPy sparse array."""
 
     def newton_step(
-        self, free: Array, weights: Array, slope: Array, curvature: Array, accuracy: float
+        self, free: Array, weights: Array, slope: Array, curvature: Array, accuracy: float, small: float
     ) -> tuple[Array, Array, float]:
-        """The step in (w, γ) stacked, the step in the scores, and the Newton decrement."""
+        """The step in (w, γ) stacked, the step in the scores, and the Newton decrement.
+
+        An iterative solve may stop at the relative residual `accuracy`, but must not understate
+        a decrement that is below `small` by more than that.
+        """
 
 
 @dataclass(slots=True)

@@ -56,7 +56,7 @@ class Candidate:
 
 def plain_ladder(sample: Sample, H: int, rule: str) -> Ladder:
     """The published ladder: a channel for each level."""
-    return Ladder(sample.levels(H), None, np.zeros(H - 1), rule, 0.1 / len(sample))
+    return Ladder(sample.levels(H), None, np.zeros(H - 1), rule, 0.01 / H)
 
 
 class Assessor:
@@ -105,7 +105,7 @@ class Assessor:
             thresholds = link.thresholds(plain.levels)
             rows = [np.ones_like(thresholds)] + ([] if tilt is None else [-tilt * thresholds])
             slopes = link.tail_slopes(plain.levels, thresholds)
-            return Ladder(plain.levels, np.stack(rows), -thresholds, self.rule, plain.floor, slopes)
+            return Ladder(plain.levels, np.stack(rows), -thresholds, self.rule, 0.1 / len(self.sample), slopes)
 
         return {H: [ladder(link, self.plain(H)) for link in links] for H in sizes}
 

@@ -38,6 +38,8 @@ class Plan:
     def __init__(self, options: Options, space: Space, sample: Sample) -> None:
         self.options, self.space, self.sample = options, space, sample
         self._varied = False
+        # On entries the hinge costs ten times what its square does, and predicts no better.
+        self._margin_loss = "squared_hinge" if isinstance(space, EntrySpace) else "hinge"
 
     def first(self) -> Requests:
         o = self.options
@@ -53,7 +55,7 @@ class Plan:
             setting = Setting(1, loss or "logistic", directions, kernel, penalty, support, effects)
             settings += [replace(setting, rank=rank) for rank in self._first_ranks(setting)]
             if loss is None and directions in ("single", "separate"):
-                settings += [replace(s, loss="hinge") for s in settings if s.directions == directions]
+                settings += [replace(s, loss=self._margin_loss) for s in settings if s.directions == directions]
         usable = dict.fromkeys(setting for setting in settings if self._usable(setting))
         if not usable:
             raise ValueError(
@@ -184,7 +186,7 @@ class Plan:
         o, leader = self.options, best_of(bests)
         ridge = best_of([b for b in bests if b.setting.penalty == "frobenius"] or bests)
         if o.loss is None:
-            for loss in ("squared_hinge", "hinge"):
+            for loss in dict.fromkeys(["squared_hinge", self._margin_loss]):
                 setting = replace(ridge.setting, loss=loss)
                 yield setting, self._path(setting, range(2, -1, -1), ridge)
             for like in (leader, ridge) if leader.setting.directions != "separate" else ():
@@ -197,7 +199,7 @@ class Plan:
                     setting = replace(leader.setting, loss="adaptive")
                     yield setting, self._path(setting, range(0, -2, -1), leader)
         if o.directions is None:
-            for loss in o.loss or ["hinge"]:
+            for loss in o.loss or [self._margin_loss]:
                 setting = replace(ridge.setting, loss=loss, directions="separate")
                 yield setting, self._path(setting, range(1, 0, -1), ridge)
             if ridge.setting.loss == "logistic" and len(self.sample) >= 10 * np.sum(self.space.shape):

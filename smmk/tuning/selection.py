@@ -9,8 +9,7 @@ from smmk.arrays import Array
 from smmk.tuning.assessment import Assessor, Candidate, Trial
 from smmk.tuning.plan import best_of
 
-_POOL = 10
-_MAX_MEMBERS = 5
+_MAX_MEMBERS = int(os.environ.get('MM',6))
 
 
 @dataclass(frozen=True)
@@ -78,35 +77,21 @@ def choose_H(trials: dict[int, Trial], prefer_fine: bool) -> int:
 
 
 def _average(candidates: list[Candidate], assessor: Assessor, max_rank: float) -> Choice:
-    """Start from the best candidate, and mix in others while that clearly lowers the loss."""
+    """Weigh the best candidate of each setting by its cross-validated loss."""
     by_setting: dict[object, Candidate] = {}
     for candidate in sorted(candidates, key=lambda c: c.trial.mean):
         by_setting.setdefault(candidate.setting, candidate)
-    pool = list(by_setting.values())[:_POOL]
-    spreads = np.array([np.concatenate(c.channels).std() + 1e-300 for c in pool])
-    ranks = np.array([c.setting.rank for c in pool])
-    directions, sizes = pool[0].setting.directions, list(pool[0].trials)
-
-    def mixture(shares: Array) -> Choice:
-        used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-        weights = (shares * spreads[0] / spreads)[used]
-        choice = Choice([pool[k] for k in used], shares[used], weights, {})
-        choice.trials.update(assessor.trials(directions, choice.channels(), sizes))
-        return choice
-
+    pool = list(by_setting.values())
+    best = pool[0].trial.mean
     n = sum(len(part) for part in pool[0].channels)
-    shares, current = np.eye(len(pool))[0], Choice.of(pool[0])
-    if os.environ.get("BMA"):
-        w = np.array([np.exp(-n*(c.trial.mean-pool[0].trial.mean)/float(os.environ["BMA"])) for c in pool]); w[w<0.1]=0
-        return mixture(w/w.sum())
-    for size in range(2, _MAX_MEMBERS + 1):
-        options = [shares + (unit - shares) / size for unit in np.eye(len(pool))]
-        options += [shares + (unit - shares) / 4 for unit in np.eye(len(pool))] if size == 2 else []
-        allowed = [s for s in options if ranks[s > 0].sum() <= max_rank and np.count_nonzero(s) > 1]
-        if not allowed:
-            break
-        choice, tried = min(((mixture(s), s) for s in allowed), key=lambda pair: pair[0].loss)
-        if choice.loss >= current.loss - float(os.environ.get("GAIN", 0.5)) * abs(current.loss) / n:
-            break
-        current, shares = choice, tried
-    return current
+    temperature = abs(best) * max(float(os.environ.get("T", 6)) / n, float(os.environ.get("TM", 0.0))) + 1e-300
+    shares = np.exp([(best - candidate.trial.mean) / temperature for candidate in pool])
+    ranks = np.cumsum([candidate.setting.rank for candidate in pool])
+    count = min(_MAX_MEMBERS, np.count_nonzero((shares > 0.1) & (ranks <= max_rank)))
+    if count < 2:
+        return Choice.of(pool[0])
+    pool, shares = pool[:count], shares[:count] / shares[:count].sum()
+    spreads = np.array([np.concatenate(c.channels).std() + 1e-300 for c in pool])
+    choice = Choice(pool, shares, shares * spreads[0] / spreads, {})
+    choice.trials.update(assessor.trials(choice.directions, choice.channels(), list(pool[0].trials)))
+    return choice

@@ -1,0 +1,19 @@
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+
+from smmk.datasets import make_low_rank
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=30, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Read-only, so that any test also shows that the caller's arrays are left alone."""
+    data = make_low_rank(150, (6, 4), rank=2, random_state=0)
+    data.X.flags.writeable = data.y.flags.writeable = False
+    return data

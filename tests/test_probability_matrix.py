@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from reference import SOLVERS
+from scipy import sparse
+
+from smmk import LevelSetClassifier, ProbabilityMatrix
+from smmk.datasets import load_senate, make_probability_matrix
+
+FIXED = {"rank": 2, "lam": 1e-4, "H": 4, "loss": "logistic", "directions": "separate", "rule": "interpolate"}
+QUICK = {"loss": "logistic", "directions": "shared", "random_state": 0}
+
+
+@pytest.fixture(scope="module")
+def Y():
+    return make_probability_matrix((14, 11), random_state=0).Y
+
+
+def estimate(Y, **options):
+    return np.asarray(ProbabilityMatrix(**FIXED | options).fit(Y).probability_)
+
+
+@pytest.mark.parametrize(("loss", "solver"), SOLVERS)
+@pytest.mark.parametrize("rank", [2, 11])
+def test_same_objective_as_explicit_indicators(Y, loss, solver, rank):
+    options = FIXED | {"rank": rank, "lam": 2e-3, "loss": loss, "solver": solver, "tol": 1e-6, "n_init": 5, "max_iter": 1000, "random_state": 0}
+    seen = ~np.isnan(Y)
+    indicators = np.eye(Y.size)[seen.ravel()].reshape(-1, *Y.shape)
+    explicit = LevelSetClassifier(**options).fit(indicators, Y[seen])
+    close = 0.02 if (loss, rank) == ("hinge", 2) else 1e-3  # the hinge has many local minima
+    np.testing.assert_allclose(ProbabilityMatrix(**options).fit(Y).objective_, explicit.objective_, rtol=close)
+
+
+@pytest.mark.parametrize(("truth", "bound"), [("logistic", 0.08), ("step", 0.08), ("max", 0.06)])
+def test_default_is_close_to_the_truth(truth, bound):
+    data = make_probability_matrix(truth=truth, random_state=0)
+    assert abs(ProbabilityMatrix(random_state=0).fit(data.Y).probability_ - data.P).mean() < bound
+
+
+def test_every_form_of_input(Y):
+    rows, columns = np.nonzero(~np.isnan(Y))
+    values = Y[rows, columns]
+    forms = [2 * Y - 1, np.ma.array(Y == 1, mask=np.isnan(Y)), pd.DataFrame(Y).astype("Int8"), pd.DataFrame(Y).astype("boolean"), Y.tolist()]
+    forms += [np.asfortranarray(Y, np.float32), (rows, columns, values), list(zip(rows, columns, values, strict=True))]
+    forms += [pd.DataFrame({"value": values, "row": rows, "column": columns}), sparse.csc_array((values, (rows, columns)))]
+    for form in forms:
+        np.testing.assert_allclose(estimate(form), estimate(Y), atol=1e-8)
+    np.testing.assert_allclose(estimate((rows.repeat(2), columns.repeat(2), values.repeat(2))), estimate(Y), atol=1e-8)
+    np.testing.assert_allclose(estimate(sparse.csr_array(Y == 1), unstored="zero"), estimate(Y == 1), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ([[0, 1], [1, 2]], "value 2 at row 1, column 1"),
+        (pd.DataFrame([[0, 1], ["yes", 0]], ["a", "b"]), "text .* row 'b', column 0"),
+        ([[0, 1], [-1, 1]], "both 0 .* and -1"),
+        ([[1, np.nan], [1, 1]], "all ones"),
+        ([[np.nan, np.nan]], "no observed"),
+        (sparse.csr_array(np.eye(3)[::-1]), "unstored='zero'"),
+        (sparse.coo_array(([0, 1, 1], ([0, 0, 1], [0, 1, 2]))), "unstored='zero'"),
+        (([0, 10**9], [0, 1], [0, 1]), "limit"),
+    ],
+)
+def test_bad_input_is_refused(bad, message):
+    with pytest.raises(ValueError, match=message):
+        ProbabilityMatrix().fit(bad)
+
+
+def test_labels_are_kept():
+    Y = load_senate().Y.iloc[:, :40]
+    model = ProbabilityMatrix(**FIXED).fit(Y)
+    P = model.probability_
+    assert P.index.equals(Y.index) and P.columns.equals(Y.columns)
+    np.testing.assert_allclose(model.predict_proba(Y.index[5], Y.columns[:3]), P.iloc[5, :3])
+    np.testing.assert_allclose(model.predict_proba([5, 0], [1, 2]), [P.iloc[5, 1], P.iloc[0, 2]])
+    for row in ("NOBODY", 102, -1):
+        with pytest.raises(ValueError, match="no row"):
+            model.predict_proba([row], [0])
+
+
+@pytest.mark.parametrize("symmetric", ["auto", True, False])
+def test_symmetric_noise_does_not_leak_across_folds(symmetric):
+    Y = np.triu(np.random.default_rng(0).random((30, 30)) < 0.5, 1)
+    model = ProbabilityMatrix(symmetric=symmetric, rank=[2, 15], **QUICK).fit(Y | Y.T)
+    assert model.cv_results_.cv_loss.min() > 0.67
+    assert symmetric is False or np.allclose(model.probability_, model.probability_.T, atol=1e-12)
+
+
+def test_network_ignores_the_diagonal_and_needs_one_triangle(Y):
+    upper = np.where(np.triu(np.ones((11, 11), bool), 1), Y[:11], np.nan)
+    full = np.fmax(upper, upper.T)
+    np.fill_diagonal(full, 1)
+    np.testing.assert_allclose(estimate(upper, symmetric=True), estimate(full), atol=1e-6)
+    with pytest.raises(ValueError, match="square"):
+        estimate(Y, symmetric=True)
+
+
+def test_empty_and_constant_rows():
+    Y = make_probability_matrix((60, 50), "max", random_state=0).Y
+    Y[0], Y[1], Y[2] = np.nan, 0, 1
+    empty, zeros, ones = ProbabilityMatrix(**QUICK).fit(Y).probability_[:3].mean(axis=1)
+    assert 0 < zeros < 0.3 and 0.35 < empty < 0.65 and 0.8 < ones < 1
+
+
+@pytest.mark.parametrize("options", [{}, {"effects": True, "penalty": "nuclear", "lam": 2e-3}, {"directions": "shared"}, {"directions": "shared", "loss": "squared_hinge"}])
+def test_a_training_row_given_as_new_gets_its_own_estimate(Y, options):
+    model = ProbabilityMatrix(**FIXED | options, tol=1e-10, max_iter=5000, random_state=0).fit(Y)
+    np.testing.assert_allclose(model.predict_rows(Y[:3]), model.probability_[:3], atol=2e-3)
+    assert np.isfinite(model.predict_rows(np.full(11, np.nan))).all()
+
+
+def test_pairs_never_build_the_whole_matrix():
+    rng = np.random.default_rng(0)
+    triplets = rng.integers(100_000, size=3000), rng.integers(90_000, size=3000), rng.integers(2, size=3000)
+    model = ProbabilityMatrix(**FIXED | {"H": 2}).fit(triplets)
+    assert np.mean((model.predict_proba(*triplets[:2]) > 0.5) == triplets[2]) > 0.5
+    with pytest.raises(ValueError, match="limit"):
+        model.probability_  # noqa: B018

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from reference import FIXED, PUBLISHED
+from sklearn import config_context
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from smmk import LevelSetClassifier, LevelSetRegressor, MatrixClassifier, MatrixScaler
+
+EXACT = {"rank": 1, "lam": 0.01, "loss": "logistic", "tol": 1e-13}
+LADDER = EXACT | {"H": 10, "directions": "separate"}
+TUNED = {"loss": "logistic", "directions": "shared", "cv": 3, "n_jobs": 1}
+
+
+def expected_failures(estimator):
+    if getattr(estimator, "lam", None) != "auto":
+        return {}
+    return {"check_sample_weight_equivalence_on_dense_data": "repeating rows changes the random folds"}
+
+
+@parametrize_with_checks(
+    [
+        MatrixClassifier(**EXACT),
+        LevelSetClassifier(**LADDER, rule="interpolate"),
+        LevelSetRegressor(**LADDER),
+        LevelSetClassifier(**TUNED),
+        LevelSetRegressor(**TUNED),
+        MatrixScaler(),
+    ],
+    expected_failed_checks=expected_failures,
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_pipeline_in_a_grid_search(data):
+    pipeline = make_pipeline(MatrixScaler("row"), LevelSetClassifier(**PUBLISHED))
+    search = GridSearchCV(pipeline, {"levelsetclassifier__lam": [100, 0.02]}, scoring="neg_log_loss")
+    assert search.fit(data.X, data.y).best_params_ == {"levelsetclassifier__lam": 0.02}
+
+
+@pytest.mark.parametrize("estimator", [MatrixClassifier(**FIXED), LevelSetClassifier(**PUBLISHED)])
+def test_one_vs_rest(data, estimator):
+    y = data.X[:, 0, :3].argmax(axis=1)
+    assert cross_val_score(OneVsRestClassifier(estimator), data.X, y, cv=3).mean() > 0.7
+
+
+def test_covariates_are_routed(data):
+    z, model = data.score + np.random.default_rng(0).normal(size=150), MatrixClassifier(**FIXED)
+    with config_context(enable_metadata_routing=True):
+        routed = cross_val_score(model, data.X, data.y, cv=KFold(3), params={"covariates": z})
+    by_hand = [
+        model.fit(data.X[a], data.y[a], covariates=z[a]).score(data.X[b], data.y[b], covariates=z[b])
+        for a, b in KFold(3).split(z)
+    ]
+    np.testing.assert_array_equal(routed, by_hand)
