@@ -8,7 +8,7 @@ import atexit
 import shutil
 import subprocess
 import tempfile
-from importlib.resources import files
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from smmk.inputs.matrices import read_matrices
 
 try:
     from rpy2 import rinterface, robjects
+    from rpy2.rinterface_lib import openrlib
 except Exception as error:  # a mismatch with R surfaces as cffi's own errors, among others
     raise ImportError(
         "smmk.r needs R and an rpy2 that matches it. With R 4.5 or later, run `pip install rpy2`. "
@@ -33,7 +34,8 @@ except Exception as error:  # a mismatch with R surfaces as cffi's own errors, a
 
 def _node_from_r(node: Any) -> Any:
     if isinstance(node, rinterface.ByteSexpVector):
-        return node.memoryview().cast("B") if len(node) else b""
+        # rpy2 offers only a byte-by-byte iterator for raw vectors, so this goes to R's C API.
+        return openrlib.ffi.buffer(openrlib.RAW(node.__sexp__._cdata), len(node))
     if isinstance(node, rinterface.StrSexpVector):
         return node[0]
     return [_node_from_r(item) for item in rinterface.ListSexpVector(node)]
@@ -44,10 +46,7 @@ def _node_to_r(node: Any) -> Any:
         return rinterface.StrSexpVector([node])
     if isinstance(node, list):
         return rinterface.ListSexpVector([_node_to_r(item) for item in node])
-    raw = rinterface.baseenv["raw"](float(len(node)))
-    if len(node):
-        raw.memoryview().cast("B")[:] = node
-    return raw
+    return rinterface.ByteSexpVector(node)
 
 
 @rinterface.rternalize
@@ -61,9 +60,9 @@ def _load_package() -> Any:
     if not base["isNamespaceLoaded"]("smmk")[0]:
         library = Path(tempfile.mkdtemp())
         atexit.register(shutil.rmtree, library, ignore_errors=True)
-        source, bundled = library / "source", files("smmk_r_package")
+        source, bundled = library / "source", Path(import_module("smmk_r_package").__path__[0])
         (source / "R").mkdir(parents=True)
-        for script in (bundled / "R").iterdir():
+        for script in (bundled / "R").glob("*.R"):
             (source / "R" / script.name).write_bytes(script.read_bytes())
         (source / "NAMESPACE").write_bytes((bundled / "NAMESPACE").read_bytes())
         # This host is rpy2, so reticulate need not be installed.

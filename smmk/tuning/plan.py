@@ -23,7 +23,7 @@ AUTO_KERNELS = [None] + [
 ]
 _RANKS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _NUCLEAR_RANKS = (5, 10, 20)
-_MAX_PATH = 14
+_MAX_PATH = 12
 
 
 def best_of(candidates: list[Candidate]) -> Candidate:
@@ -38,6 +38,7 @@ class Plan:
     def __init__(self, options: Options, space: Space, sample: Sample) -> None:
         self.options, self.space, self.sample = options, space, sample
         self._varied = False
+        self._least_loss = 0.2 if sample.binary and min(sample.mean, 1 - sample.mean) > 0.1 else 0.0
         # On entries the hinge costs ten times what its square does, and predicts no better.
         self._margin_loss = "squared_hinge" if isinstance(space, EntrySpace) else "hinge"
 
@@ -140,7 +141,8 @@ class Plan:
         if len(path) == 1:
             return (best.lam * step, best.lam / step) if _close(best, leader) else ()
         gain = path[1 if upwards else -2].trial.mean - best.trial.mean
-        flat = gain <= 5e-4 * abs(best.trial.mean)
+        # Once the training data are separated, smaller penalties bring only slow, slight gains.
+        flat = gain <= max(5e-4, 1 / len(self.sample)) * max(abs(best.trial.mean), self._least_loss)
         # A path that is flat at its large end may only have shrunk everything to nothing.
         if flat and path[0].trial.mean == path[-1].trial.mean and len(path) < 8:
             return path[-1].lam / step, path[-1].lam / step**2

@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+CURRENT_R = $(CURDIR)/.venv-r
+
+.PHONY: demo test lint docs vignettes benchmarks test-current-r test-lower-bounds test-release
+
+demo: $(VENV)/.has-base
+	$(BIN)/python vignettes/demo.py
+
+# The R tests run if R is installed. pytest's closing lines name whatever was left out.
+test: $(VENV)/.has-test $(if $(shell command -v Rscript),$(VENV)/.has-r)
+	$(BIN)/python -m pytest -q -n 2 --dist loadgroup
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: $(VENV)/.has-docs
+	$(BIN)/mkdocs build --strict
+
+vignettes: $(VENV)/.has-vignettes $(VENV)/.has-r
+	cd vignettes && for script in [0-9]_*.py; do \
+		$(abspath $(BIN))/jupytext -q --to ipynb --output - $$script | \
+		PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --stdin --execute --to markdown \
+			--output $${script%.py} --NbConvertApp.output_files_dir=figures || exit; done
+
+# DATA may name a folder of further .npz data sets.
+benchmarks: $(VENV)/.has-benchmarks
+	for name in core kernels probabilities matrices study sizes; do \
+		$(BIN)/python benchmarks/$$name.py $(if $(DATA),--data $(DATA)) || exit; done
+
+test-current-r:
+	test -d $(CURRENT_R) || micromamba create -y -p $(CURRENT_R) -c conda-forge python=3.13 pip \
+		r-base r-reticulate r-testthat r-lintr r-generics r-matrix r-knitr r-rmarkdown pandoc c-compiler
+	micromamba run -p $(CURRENT_R) python -m pip install -q -e ".[test,r]"
+	CI=true micromamba run -p $(CURRENT_R) python -m pytest -q tests/test_r.py
+
+test-lower-bounds:
+	$(PYTHON) -m venv .venv-lowest
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml > .venv-lowest/pins
+	.venv-lowest/bin/python -m pip install -q -c .venv-lowest/pins -e ".[test]"
+	.venv-lowest/bin/python -m pytest -q -n 2 --dist loadgroup
+
+test-release:
+	PYTHON=$(PYTHON) bash .ci/release
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".$(if $(filter base,$*),,[$*])"
+	touch $@

@@ -1,0 +1,4 @@
+library(testthat)
+library(smmk)
+
+test_check("smmk")

@@ -1,0 +1,129 @@
+"""Both bridges against real R, each in its own process. With CI set, nothing here may skip."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import smmk
+
+ROOT = Path(__file__).parent.parent
+pytestmark = pytest.mark.xdist_group("r")
+
+
+def run(*command, cwd=None, **variables):
+    environment = os.environ | {"RETICULATE_PYTHON": sys.executable} | {k: str(v) for k, v in variables.items()}
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=280)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def needs(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"left out, for lack of {what}")
+
+
+def needs_r(*packages):
+    needs(shutil.which("Rscript"), "R")
+    installed = run("Rscript", "-e", "cat(.packages(all.available = TRUE))").split()
+    needs(set(packages) <= set(installed), f"the R packages {', '.join(packages)}")
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    needs_r("reticulate")
+    path = tmp_path_factory.mktemp("library")
+    run("R", "CMD", "INSTALL", f"--library={path}", ROOT / "R")
+    return path
+
+
+def test_r_cmd_check_is_clean(tmp_path):
+    """That runs testthat, every help page's example and the vignette."""
+    needs_r("reticulate", "testthat", "generics", "knitr", "rmarkdown", "Matrix")
+    needs(shutil.which("pandoc"), "pandoc")
+    (tmp_path / "src" / "contrib").mkdir(parents=True)  # an empty repository keeps the check offline
+    (tmp_path / "src" / "contrib" / "PACKAGES").touch()
+    (tmp_path / "profile").write_text(f'options(repos = c(CRAN = "{tmp_path.as_uri()}"))\n')
+    variables = {"cwd": tmp_path, "R_PROFILE_USER": tmp_path / "profile", "CI": "true"}
+    run("R", "CMD", "build", ROOT / "R", **variables)
+    log = run("R", "CMD", "check", "--no-manual", *tmp_path.glob("*.tar.gz"), **variables)
+    assert "Status: OK" in log, log
+
+
+def test_lintr_passes(library):
+    needs_r("lintr")
+    code = "lints <- lintr::lint_package(); print(lints); quit(status = length(lints) > 0)"
+    run("Rscript", "-e", code, cwd=ROOT / "R", R_LIBS=library)
+
+
+SAME_FITS = """
+library(smmk)
+X <- aperm(array(readBin("X", "double", 3600), c(4, 6, 150)), c(2, 1, 3))
+y <- readBin("y", "double", 150)
+fits <- list(
+  smmk(X, y > 0, random_state = 0),
+  smmk(X, y, rank = 2, loss = "logistic", directions = "shared", random_state = 0),
+  smmk(X, y > 0, 2, 0.01, 6, "hinge", "separate", kernel = "rbf")
+)
+votes <- probability_matrix(X[, 1, ] > 0, 2, 1e-4, 6, "logistic", "separate", rule = "interpolate")
+writeBin(c(sapply(fits, predict, X), fitted(votes), predict(load_model("from_python"), X)), "out")
+save_model(fits[[1]], "from_r")
+"""
+
+
+def test_r_and_python_give_the_same_numbers_and_read_each_others_files(data, library, tmp_path):
+    X, y = data.X, data.score + np.sin(np.arange(150) ** 2)
+    X.tofile(tmp_path / "X")
+    y.tofile(tmp_path / "y")
+    fixed = {"rank": 2, "H": 6, "directions": "separate"}
+    tuned = smmk.LevelSetClassifier(random_state=0).fit(X, y > 0)
+    tuned.save(tmp_path / "from_python")
+    votes = smmk.ProbabilityMatrix(**fixed, lam=1e-4, loss="logistic", rule="interpolate").fit(X[:, :, 0].T > 0)
+    expected = [
+        tuned.predict_proba(X)[:, 1],
+        smmk.LevelSetRegressor(rank=2, loss="logistic", directions="shared", random_state=0).fit(X, y).predict(X),
+        smmk.LevelSetClassifier(**fixed, lam=0.01, loss="hinge", kernel="rbf").fit(X, y > 0).predict_proba(X)[:, 1],
+        votes.probability_.ravel("F"),
+        tuned.predict_proba(X)[:, 1],
+    ]
+    run("Rscript", "-e", SAME_FITS, cwd=tmp_path, R_LIBS=library)
+    np.testing.assert_allclose(np.fromfile(tmp_path / "out"), np.concatenate(expected), rtol=0, atol=1e-10)
+    np.testing.assert_allclose(smmk.load(tmp_path / "from_r").coef_, tuned.coef_, rtol=0, atol=1e-10)
+
+
+def test_a_missing_python_side_names_the_cure(library, tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
+    code = "cat(tryCatch(smmk::load_senate(), smmk_error = conditionMessage))"
+    message = run("Rscript", "-e", code, cwd=tmp_path, R_LIBS=library, RETICULATE_PYTHON=tmp_path / "bare/bin/python")
+    assert "install_smmk(" in message and "Traceback" not in message
+
+
+INTERRUPTED = """
+library(smmk)
+X <- array(rnorm(40 * 40 * 3000), c(40, 40, 3000))
+invisible(has_smmk())
+system(sprintf("(sleep 3; kill -INT %d) &", Sys.getpid()))
+slow <- function() smmk(X, X[1, 1, ] > 0, H = 1000, directions = "separate", tol = 1e-12)
+cat(tryCatch(slow(), interrupt = function(condition) "interrupted"), has_smmk())
+"""
+
+
+def test_ctrl_c_is_an_r_interrupt_and_the_session_lives_on(library):
+    assert run("Rscript", "-e", INTERRUPTED, R_LIBS=library).strip() == "interrupted TRUE"
+
+
+def test_rpy2(tmp_path):
+    needs_r()
+    needs(find_spec("rpy2"), "rpy2")
+    run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests" / "through_rpy2.py", cwd=tmp_path)
+
+
+def test_a_broken_rpy2_names_the_cure(tmp_path):
+    (tmp_path / "rpy2.py").write_text("raise RuntimeError('undefined symbol')")
+    code = "try:\n import smmk.r\nexcept ImportError as error:\n print(error)"
+    assert "pip install" in run(sys.executable, "-c", code, PYTHONPATH=tmp_path)
