@@ -164,7 +164,7 @@ def _take(design: Design, fit: Fit, step: Step, solver: Solver, tol: float, roug
     offset = np.zeros(len(costs)) if step.offset is None else step.offset
     problem = Problem(step.features, design.free, offset, task.labels, costs, loss.convex, task.warp)
     start = Point(step.weights, fit.free, fit.duals)
-    solution = solver.solve(problem, start, tol, rough)
+    solution = solver.solve(problem, start, tol if step.continues else tol / 4, rough)
     state, penalty = step.finish(problem, solution)
     if loss.weight is None:
         objective = task.lam * (2 * solution.loss + penalty)

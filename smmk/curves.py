@@ -42,7 +42,7 @@ def fit_splines(x: Array, mass: Array, hits: Array, knots: Array, grid: Array) -
     basis = extended(x, knots, identity).T
     bends = np.diff(np.diff(identity, axis=0) / gaps[:, None], axis=0)
     bends /= np.sqrt((gaps[1:] + gaps[:-1]) / 2)[:, None]
-    line = np.stack([identity[size // 2], (identity[-1] - identity[0]) / gaps.sum()])
+    line = np.stack([extended(np.zeros(1), knots, identity)[:, 0], (identity[-1] - identity[0]) / gaps.sum()])
     prior = STIFFNESS[:, None, None, None] * (bends.T @ bends) + _LINE_PRECISION * line.T @ line
     products = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
     values = np.zeros((len(STIFFNESS), 1, size)) + logit((hits.sum(1) + 0.5) / (mass.sum(1) + 1))[:, None]

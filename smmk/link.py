@@ -18,7 +18,7 @@ from smmk.losses import Warp
 
 _KNOT_QUANTILES = np.array([1, 4, 10, 18, 26, 34, 42, 50, 58, 66, 74, 82, 90, 96, 99]) / 100
 _BINS = 96
-_LOG_PRIOR = np.array([2.0, 0, 0, 0, 0, 1, 0.5, 0.5])  # the line, four splines, three sigmoids
+_LOG_PRIOR = np.array([3.0, 0, 0, 0, 0, 1, 0.5, 0.5])  # the line, four splines, three sigmoids
 _LEAST_SLOPE = 1e-3
 
 
@@ -71,7 +71,7 @@ def _slope(run: Array, rise: Array, weight: Array) -> float:
 
 
 def fit_links(
-    scores: Array, response: Array, weights: Array, fold: Array, doubt: float = 0.0, quick: bool = False
+    scores: Array, response: Array, weights: Array, fold: Array, doubt: float = 0.0
 ) -> list[Link]:
     """One link without each fold, then one from all the folds.
 
@@ -102,28 +102,26 @@ def fit_links(
     smoothed = train_hits * (1 - 0.5 / (positives + 1))
     smoothed += (train_mass - train_hits) * 0.5 / (negatives + 1)
 
-    grid = _distinct(np.concatenate([knots, edges[::3], [x.min(), x.max()]]))
+    grid = _distinct(np.concatenate([knots, edges[2::3], [x.min(), x.max()]]))
     curves, evidence = fit_splines(centres, train_mass, smoothed, knots, grid)
-    if not quick:
-        at_zero, at_one = extended(np.array([0.0, 1.0]), grid, curves[0]).T
-        line = np.column_stack([at_zero, at_one - at_zero])
-        more = fit_sigmoids(centres, train_mass, smoothed, line, grid)
-        curves, evidence = np.concatenate([curves, more[0]]), np.concatenate([evidence, more[1]])
-    posterior = softmax(evidence + _LOG_PRIOR[: len(curves), None], axis=0)
+    at_zero, at_one = extended(np.array([0.0, 1.0]), grid, curves[0]).T
+    line = np.column_stack([at_zero, at_one - at_zero])
+    more = fit_sigmoids(centres, train_mass, smoothed, line, grid)
+    curves, evidence = np.concatenate([curves, more[0]]), np.concatenate([evidence, more[1]])
+    posterior = softmax(evidence + _LOG_PRIOR[:, None], axis=0)
     logits = (posterior[..., None] * curves).sum(axis=0)
-    support = np.bincount(np.searchsorted(grid[:-1], centres), total, len(grid)) + 1e-6
+    support = np.bincount(np.searchsorted((grid[1:] + grid[:-1]) / 2, centres), total, len(grid)) + 1e-6
     logits = np.stack([isotonic_regression(row, weights=support).x for row in logits])
     if doubt:
         fitted = extended(centres, grid, logits[:-1])
         gain = (deviance(flat[:-1], mass, hits) - deviance(fitted, mass, hits)).sum()
-        logits = flat + expit(gain - doubt) * (logits - flat)
+        logits = flat + expit(2 * gain - doubt) * (logits - flat)
     logits = logits + _LEAST_SLOPE * grid
     return [Link(centre + spread * grid, row, centre + spread * centres, total) for row in logits]
 
 
 def _distinct(points: Array) -> Array:
-    points = np.sort(points)
-    points = points[np.diff(points, prepend=-np.inf) > 0.01]
+    points = np.unique(points.round(2))
     return points if len(points) > 1 else np.array([-1.0, 1.0])
 
 

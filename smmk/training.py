@@ -79,7 +79,8 @@ class Trainer:
         def task(h: int) -> Task:
             return task_of(self.sample, setting, lam, levels[h])
 
-        balanced = int(np.abs(levels - self.sample.mean).argmin())
+        # Ties are broken by a label, so that swapping the classes mirrors the whole path.
+        balanced = int(np.abs(levels - self.sample.mean - 1e-9 * (self.sample.response[0] - 0.5)).argmin())
         results = fit_path(design, task, len(levels), self.controls, balanced)
         return self._member(design, setting, (lam,), results, len(levels))
 

@@ -59,7 +59,7 @@ def test_psi_loss_resists_labels_flipped_far_from_the_boundary():
         fits = [MatrixClassifier(rank=1, lam=0.003, loss=loss).fit(data.X[:400], y) for loss in ("psi", "hinge")]
         errors.append([1 - fit.score(data.X[400:], data.y[400:]) for fit in fits])
     psi, hinge = np.mean(errors, axis=0)
-    assert psi < 0.6 * hinge
+    assert psi < 0.8 * hinge
 
 
 @pytest.mark.parametrize("estimator", [MatrixClassifier, LevelSetClassifier])

@@ -22,7 +22,7 @@ for request in [
     lambda: MatrixClassifier(kernel=MatrixKernel(n_landmarks=None)).fit(X, y),
     lambda: MatrixClassifier(**fixed, kernel=MatrixKernel(n_landmarks=10**9)).fit(X, y),
     lambda: ProbabilityMatrix(unstored="zero").fit(sparse.eye(10**6)),
-    lambda: ProbabilityMatrix(rank=5000).fit(([0, 99_999] * 9, [1, 90_000] * 9, [0, 1] * 9), shape=(10**5, 10**6)),
+    lambda: ProbabilityMatrix(rank=5000, lam=1, loss="hinge", H=2, directions="separate").fit(([0, 99_999] * 9, [1, 90_000] * 9, [0, 1] * 9), shape=(10**5, 10**6)),
     lambda: wide.probability_,
     lambda: wide.coef_,
     lambda: smmk.load("huge"),

@@ -78,7 +78,8 @@ class ExactDesign(Design):
     def preferred_solver(self, n_tasks: int) -> str:
         # Measured in benchmarks/kernels.py: OSQP keeps up only while kernel passes dominate.
         values_a_pair = sum(side.count**2 for side in self.tiles)
-        return "osqp" if values_a_pair >= 40 * n_tasks * max(len(self.free), 100) else "coordinate"
+        needed = 1800 * max(len(self.free) / 100, 1) ** 2.5 * n_tasks**0.6
+        return "osqp" if values_a_pair >= needed else "coordinate"
 
     def start(self, task: Task, rng: np.random.Generator | None) -> Expansion:
         if rng is not None:

@@ -113,7 +113,8 @@ class Plan:
         """Falling penalties around the data's scale, or around what suited a similar candidate."""
         if self.options.lam is not None:
             return tuple(sorted(set(self.options.lam), reverse=True))
-        centre = self._scale(setting) * (like.lam / self._scale(like.setting) if like else 1)
+        # All large penalties give one direction, so a large choice says little and is capped.
+        centre = self._scale(setting) * (min(like.lam / self._scale(like.setting), 4) if like else 1)
         return tuple(float(centre * _step(setting) ** power) for power in powers)
 
     def next(self, tried: Tried) -> Requests:
@@ -206,7 +207,7 @@ class Plan:
                 yield setting, self._path(setting, range(1, 0, -1), ridge)
             if ridge.setting.loss == "logistic" and len(self.sample) >= 10 * np.sum(self.space.shape):
                 setting = replace(ridge.setting, directions="turning")
-                yield setting, self._path(setting, range(1), ridge)
+                yield setting, self._path(setting, range(-1, -2, -1))
 
 
 def _close(candidate: Candidate, leader: Candidate, allowance: float = 0.0) -> bool:

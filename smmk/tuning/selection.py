@@ -1,15 +1,16 @@
 """From scored candidates to the weighted few that make the model."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
 from smmk.arrays import Array
+from smmk.designs.spaces import Setting
 from smmk.tuning.assessment import Assessor, Candidate, Trial
 from smmk.tuning.plan import best_of
 
-_MAX_MEMBERS = int(os.environ.get('MM',6))
+_MAX_MEMBERS = 8
+_TEMPERATURE = 18  # a candidate's weight falls by e for each so many samples' worth of loss
 
 
 @dataclass(frozen=True)
@@ -76,22 +77,34 @@ def choose_H(trials: dict[int, Trial], prefer_fine: bool) -> int:
     return max(trials) if prefer_fine and ahead.mean <= 2 * ahead.error else best
 
 
+def _family(setting: Setting) -> tuple:
+    """Candidates of one family are too alike to gain from being averaged."""
+    if setting.kernel is None:
+        return setting.rank, setting.penalty, setting.effects
+    return tuple(setting.kernel.sides), setting.rank > 4
+
+
 def _average(candidates: list[Candidate], assessor: Assessor, max_rank: float) -> Choice:
-    """Weigh the best candidate of each setting by its cross-validated loss."""
-    by_setting: dict[object, Candidate] = {}
+    """Weigh the best candidate of each family by its cross-validated loss."""
+    families: dict[tuple, Candidate] = {}
     for candidate in sorted(candidates, key=lambda c: c.trial.mean):
-        by_setting.setdefault(candidate.setting, candidate)
-    pool = list(by_setting.values())
-    best = pool[0].trial.mean
-    n = sum(len(part) for part in pool[0].channels)
-    temperature = abs(best) * max(float(os.environ.get("T", 6)) / n, float(os.environ.get("TM", 0.0))) + 1e-300
-    shares = np.exp([(best - candidate.trial.mean) / temperature for candidate in pool])
-    ranks = np.cumsum([candidate.setting.rank for candidate in pool])
-    count = min(_MAX_MEMBERS, np.count_nonzero((shares > 0.1) & (ranks <= max_rank)))
-    if count < 2:
-        return Choice.of(pool[0])
-    pool, shares = pool[:count], shares[:count] / shares[:count].sum()
+        families.setdefault(_family(candidate.setting), candidate)
+    pool = list(families.values())[:_MAX_MEMBERS]
+    allowed = np.cumsum([candidate.setting.rank for candidate in pool]) <= max_rank
     spreads = np.array([np.concatenate(c.channels).std() + 1e-300 for c in pool])
-    choice = Choice(pool, shares, shares * spreads[0] / spreads, {})
-    choice.trials.update(assessor.trials(choice.directions, choice.channels(), list(pool[0].trials)))
-    return choice
+    losses = np.array([candidate.trial.mean for candidate in pool])
+    one_sample = abs(losses[0]) / len(assessor.sample) + 1e-300
+
+    def mixture(temperature: float) -> Choice:
+        shares = np.exp((losses[0] - losses) / (temperature * one_sample))
+        count = np.count_nonzero((shares > 0.1) & allowed)
+        if count < 2:
+            return Choice.of(pool[0])
+        shares = shares[:count] / shares[:count].sum()
+        choice = Choice(pool[:count], shares, shares * spreads[0] / spreads[:count], {})
+        choice.trials.update(assessor.trials(choice.directions, choice.channels(), list(pool[0].trials)))
+        return choice
+
+    # With many samples, even clearly worse candidates can help; the folds must then show it.
+    choices = [mixture(_TEMPERATURE * factor) for factor in (1, 6, 36)]
+    return choices[int(np.argmin([c.loss + 4 * k * one_sample for k, c in enumerate(choices)]))]
