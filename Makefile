@@ -23,7 +23,7 @@ docs: $(VENV)/.has-docs
 vignettes: $(VENV)/.has-vignettes $(VENV)/.has-r
 	cd vignettes && for script in [0-9]_*.py; do \
 		$(abspath $(BIN))/jupytext -q --to ipynb --output - $$script | \
-		PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --stdin --execute --to markdown \
+		TQDM_DISABLE=1 PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --stdin --execute --to markdown \
 			--output $${script%.py} --NbConvertApp.output_files_dir=figures || exit; done
 
 # DATA may name a folder of further .npz data sets.

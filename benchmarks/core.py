@@ -20,14 +20,17 @@ def signed_data(n, shape, rank, seed, correlation=0.0):
     X = data.X
     if correlation:
         left, right = (
-            np.linalg.cholesky(correlation ** abs(np.subtract.outer(range(d), range(d)))) for d in shape
+            np.linalg.cholesky(correlation ** abs(np.subtract.outer(range(d), range(d))))
+            for d in shape
         )
         X = left @ X @ right.T
     return X, 2.0 * data.y - 1
 
 
 def published_ladder(rank, lam, **options):
-    return LevelSetClassifier(rank=rank, lam=lam, H=20, loss="hinge", directions="separate", **options)
+    return LevelSetClassifier(
+        rank=rank, lam=lam, H=20, loss="hinge", directions="separate", **options
+    )
 
 
 def libsvm_ladder(X, y, rank, lam):
@@ -52,13 +55,23 @@ def ladder(options):
         theirs, fits = timed(libsvm_ladder, X, y, rank, lam, repeats=2)
         ours, model = timed(published_ladder(rank, lam).fit, X, y, repeats=5)
         totals = [
-            sum(hinge_objective(X, y, level_weights(y, h / 20), lam, *fit) for h, fit in enumerate(levels, 1))
+            sum(
+                hinge_objective(X, y, level_weights(y, h / 20), lam, *fit)
+                for h, fit in enumerate(levels, 1)
+            )
             for levels in (zip(model.coef_, model.intercept_, strict=True), fits)
         ]
         yield {
-            "n": n, "shape": shape, "rank": rank, "lam": lam, "correlation": correlation,
-            "libsvm s": theirs, "smmk s": ours, "speed-up": theirs / ours, "objective ratio": totals[0] / totals[1],
-        }  # fmt: skip
+            "n": n,
+            "shape": shape,
+            "rank": rank,
+            "lam": lam,
+            "correlation": correlation,
+            "libsvm s": theirs,
+            "smmk s": ours,
+            "speed-up": theirs / ours,
+            "objective ratio": totals[0] / totals[1],
+        }
 
 
 def large(options):
@@ -66,40 +79,65 @@ def large(options):
         model = MatrixClassifier(rank=2, lam=lam, loss="hinge")
         X, y = signed_data(200_000, (32, 32), 2, options.seeds[0])
         part, ones = (X[:20_000], y[:20_000]), np.ones(20_000)
-        theirs, fit = timed(liblinear_fit, *part, lam, 1e-4, repeats=2)  # scikit-learn's default tolerance
+        theirs, fit = timed(
+            liblinear_fit, *part, lam, 1e-4, repeats=2
+        )  # scikit-learn's default tolerance
         loose, _ = timed(liblinear_fit, *part, lam, 0.1, repeats=2)  # liblinear's own
         ours, _ = timed(model.fit, *part, repeats=3)
-        totals = [hinge_objective(*part, ones, lam, *f) for f in ((model.coef_, model.intercept_), fit)]
+        totals = [
+            hinge_objective(*part, ones, lam, *f) for f in ((model.coef_, model.intercept_), fit)
+        ]
         tenfold, _ = timed(model.fit, X, y, repeats=2)
         tracemalloc.start()
         model.fit(X, y)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield {
-            "lam": lam, "liblinear s": theirs, "smmk s": ours, "speed-up": theirs / ours, "over tol=0.1": loose / ours,
-            "objective ratio": totals[0] / totals[1], "time at 10 n": tenfold / ours, "memory / X": 1 + peak / X.nbytes,
-        }  # fmt: skip
+            "lam": lam,
+            "liblinear s": theirs,
+            "smmk s": ours,
+            "speed-up": theirs / ours,
+            "over tol=0.1": loose / ours,
+            "objective ratio": totals[0] / totals[1],
+            "time at 10 n": tenfold / ours,
+            "memory / X": 1 + peak / X.nbytes,
+        }
 
 
 def predict(options):
     for n, shape in [(1000, (68, 68)), (20_000, (20, 20)), (20_000, (32, 32))]:
         X, y = signed_data(n, shape, 2, options.seeds[0])
-        for name, model in {"separate": published_ladder(2, 0.05), "default": LevelSetClassifier()}.items():
+        for name, model in {
+            "separate": published_ladder(2, 0.05),
+            "default": LevelSetClassifier(),
+        }.items():
             model.fit(X[:400], y[:400])
             coef = np.ones((X[0].size, 19))
             product, _ = timed(np.matmul, X.reshape(n, -1), coef, repeats=10)
             ours, _ = timed(model.predict_proba, X, repeats=10)
-            yield {"n": n, "shape": shape, "model": name, "product s": product, "ratio": ours / product}
+            yield {
+                "n": n,
+                "shape": shape,
+                "model": name,
+                "product s": product,
+                "ratio": ours / product,
+            }
 
 
 def start_up(options):
-    for name, settings in {"fixed": "rank=2, lam=0.1, H=20, loss='hinge', directions='separate'", "default": ""}.items():
+    for name, settings in {
+        "fixed": "rank=2, lam=0.1, H=20, loss='hinge', directions='separate'",
+        "default": "",
+    }.items():
         code = (
             "import smmk; d = smmk.datasets.make_low_rank(100, (8, 8), random_state=0); "
             f"smmk.LevelSetClassifier({settings}).fit(d.X, d.y).predict(d.X)"
         )
         with tempfile.TemporaryDirectory() as cache:
-            call = {"args": [sys.executable, "-c", code], "env": os.environ | {"NUMBA_CACHE_DIR": cache}}
+            call = {
+                "args": [sys.executable, "-c", code],
+                "env": os.environ | {"NUMBA_CACHE_DIR": cache},
+            }
             first, _ = timed(subprocess.run, check=True, **call)
             later, _ = timed(subprocess.run, check=True, repeats=3, **call)
         yield {"fit": name, "first s": first, "later s": later}

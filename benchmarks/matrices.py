@@ -48,7 +48,9 @@ def soft_impute(Y, ranks):
     Z, top = np.zeros(Y.shape), spectral(Y, 1)[1][0]
     for threshold in top * 0.7 ** np.arange(1, 13):
         for _ in range(8):
-            U, values, Vt = randomized_svd(np.where(seen, Y - mean, Z), min(60, *Y.shape), n_iter=2, random_state=0)
+            U, values, Vt = randomized_svd(
+                np.where(seen, Y - mean, Z), min(60, *Y.shape), n_iter=2, random_state=0
+            )
             Z = U * np.maximum(values - threshold, 0) @ Vt
         yield Z + mean
 
@@ -63,7 +65,9 @@ def compare(Y, loss, ranks, seed):
     seconds, model = timed(ProbabilityMatrix(random_state=seed).fit, Y)
     row = {"smmk": loss(model.probability_)}
     for peer in (logistic_factorisation, soft_impute, thresholding):
-        row[peer.__name__] = min(loss(P.clip(clip, 1 - clip)) for P in peer(Y, ranks) for clip in (1e-6, 0.003, 0.02))
+        row[peer.__name__] = min(
+            loss(P.clip(clip, 1 - clip)) for P in peer(Y, ranks) for clip in (1e-6, 0.003, 0.02)
+        )
     return row | {"fit s": seconds}
 
 
@@ -73,7 +77,9 @@ def simulated(options):
         rows = []
         for seed in options.seeds:
             data = datasets.make_probability_matrix(truth=truth, random_state=seed)
-            rows.append(compare(data.Y, lambda P, truth=data.P: abs(P - truth).mean(), (1, 2, 3), seed))
+            rows.append(
+                compare(data.Y, lambda P, truth=data.P: abs(P - truth).mean(), (1, 2, 3), seed)
+            )
         mean = {key: np.mean([row[key] for row in rows]) for key in rows[0]}
         yield {"truth": truth, **mean, "/ logistic": mean["smmk"] / mean["logistic_factorisation"]}
 
@@ -92,13 +98,19 @@ def real(options):
             return -np.log(np.where(truth == 1, P[hidden], 1 - P[hidden])).mean()
 
         row = compare(np.where(hidden, np.nan, Y), loss, (2, 4, 8, 16), 0)
-        best = min(row[peer.__name__] for peer in (logistic_factorisation, soft_impute, thresholding))
+        best = min(
+            row[peer.__name__] for peer in (logistic_factorisation, soft_impute, thresholding)
+        )
         yield {"data": name, **row, "/ best peer": row["smmk"] / best}
 
 
 def one_level(options):
     """The middle level's objective, against L-BFGS from a spectral start."""
-    Y, rank, lam = datasets.make_probability_matrix((1000, 1000), random_state=options.seeds[0]).Y, 2, 1e-9
+    Y, rank, lam = (
+        datasets.make_probability_matrix((1000, 1000), random_state=options.seeds[0]).Y,
+        2,
+        1e-9,
+    )
     seen, ones = ~np.isnan(Y), np.nan_to_num(Y)
     weights = seen * (0.5 / seen.sum())
 
@@ -107,7 +119,9 @@ def one_level(options):
         B = U @ V.T
         Z = B + x[-1]
         decay = np.exp(-abs(Z))
-        value = np.vdot(weights, np.maximum(Z, 0) + np.log1p(decay) - ones * Z) + lam * np.vdot(B, B)
+        value = np.vdot(weights, np.maximum(Z, 0) + np.log1p(decay) - ones * Z) + lam * np.vdot(
+            B, B
+        )
         R = weights * (np.where(Z > 0, 1, decay) / (1 + decay) - ones)
         G = R + 2 * lam * B
         return value, np.r_[(G @ V).ravel(), (G.T @ U).ravel(), R.sum()]
@@ -115,12 +129,21 @@ def one_level(options):
     def lbfgs():
         U, values, Vt = spectral(Y, rank)
         start = np.r_[(np.r_[U, Vt.T] * np.sqrt(4 * values)).ravel(), 0]
-        return minimize(objective, start, method="L-BFGS-B", jac=True, options={"gtol": 0, "ftol": 1e-7}).fun
+        return minimize(
+            objective, start, method="L-BFGS-B", jac=True, options={"gtol": 0, "ftol": 1e-7}
+        ).fun
 
-    model = ProbabilityMatrix(rank=rank, lam=lam, H=2, loss="logistic", directions="separate", tol=1e-7)
+    model = ProbabilityMatrix(
+        rank=rank, lam=lam, H=2, loss="logistic", directions="separate", tol=1e-7
+    )
     theirs, value = timed(lbfgs, repeats=2)
     ours, _ = timed(model.fit, Y, repeats=4)
-    yield {"L-BFGS s": theirs, "smmk s": ours, "speed-up": theirs / ours, "objective difference": model.objective_[0] - value}
+    yield {
+        "L-BFGS s": theirs,
+        "smmk s": ours,
+        "speed-up": theirs / ours,
+        "objective difference": model.objective_[0] - value,
+    }
 
 
 def large(options):
@@ -135,7 +158,13 @@ def large(options):
             seconds, _ = timed(model.fit, (rows, columns, values))
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
-            yield {"entries": n, "loss": loss, "seconds": seconds, "peak GB": peak / 2**30, "most sweeps": model.n_iter_}
+            yield {
+                "entries": n,
+                "loss": loss,
+                "seconds": seconds,
+                "peak GB": peak / 2**30,
+                "most sweeps": model.n_iter_,
+            }
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Tuned competitors for P(y = 1 | X). Each takes (X, y, new) and returns probabilities for `new`."""
+"""Tuned competitors for P(y = 1 | X). Each takes (X, y, new) and predicts for `new`."""
 
 import warnings
 
@@ -43,7 +43,10 @@ def forest(X, y, new):
 
 
 def rbf_svc(X, y, new):
-    grid = {"estimator__C": [1, 10, 100], "estimator__gamma": np.array([0.1, 0.3, 1, 3, 10]) / X[0].size}
+    grid = {
+        "estimator__C": [1, 10, 100],
+        "estimator__gamma": np.array([0.1, 0.3, 1, 3, 10]) / X[0].size,
+    }
     return _tuned(CalibratedClassifierCV(SVC(), ensemble=False, cv=3), grid, X, y, new)
 
 

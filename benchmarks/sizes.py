@@ -49,11 +49,25 @@ def matrices(options):
 
 
 def entries(options):
-    for shape, observed in [((30, 30), 0.8), ((300, 200), 0.5), ((1000, 600), 0.5), ((5, 6000), 1), ((3000, 2000), 0.01)]:
-        Y = smmk.datasets.make_probability_matrix(shape, observed=observed, random_state=options.seeds[0]).Y
+    for shape, observed in [
+        ((30, 30), 0.8),
+        ((300, 200), 0.5),
+        ((1000, 600), 0.5),
+        ((5, 6000), 1),
+        ((3000, 2000), 0.01),
+    ]:
+        Y = smmk.datasets.make_probability_matrix(
+            shape, observed=observed, random_state=options.seeds[0]
+        ).Y
         seconds, model = timed(smmk.ProbabilityMatrix(random_state=0).fit, Y)
-        jobs = {"probability_": lambda m=model: m.probability_, "new rows": lambda m=model, Y=Y: m.predict_rows(Y[:5]), "summary": model.summary}
-        yield {"shape": shape, "entries": np.isfinite(Y).sum(), "default": seconds} | {name: timed(job)[0] for name, job in jobs.items()}
+        jobs = {
+            "probability_": lambda m=model: m.probability_,
+            "new rows": lambda m=model, Y=Y: m.predict_rows(Y[:5]),
+            "summary": model.summary,
+        }
+        yield {"shape": shape, "entries": np.isfinite(Y).sum(), "default": seconds} | {
+            name: timed(job)[0] for name, job in jobs.items()
+        }
 
 
 if __name__ == "__main__":

@@ -24,7 +24,11 @@ def many(options, times):
 def support(options):
     for name, model, times in [
         ("hinge, lam=0.01", MatrixClassifier(rank=1, lam=0.01, loss="hinge", support=(4, 5)), 20),
-        ("logistic, lam=0.01", MatrixClassifier(rank=1, lam=0.01, loss="logistic", support=(4, 5)), 20),
+        (
+            "logistic, lam=0.01",
+            MatrixClassifier(rank=1, lam=0.01, loss="logistic", support=(4, 5)),
+            20,
+        ),
         ("default ladder", LevelSetClassifier(support=(4, 5), random_state=0), 6),
         ("support='auto'", LevelSetClassifier(support="auto", random_state=0), 4),
     ]:
@@ -41,12 +45,14 @@ def sparse_speed(options):
     data = make_low_rank(212, (68, 68), support=(10, 10), random_state=options.seeds[0])
     dense, _ = timed(published_ladder(2, 0.05).fit, data.X, data.y, repeats=5)
     for size in (5, 10, 40):
-        ours, _ = timed(published_ladder(2, 0.05, support=(size, size)).fit, data.X, data.y, repeats=5)
+        ours, _ = timed(
+            published_ladder(2, 0.05, support=(size, size)).fit, data.X, data.y, repeats=5
+        )
         yield {"support": size, "dense s": dense, "sparse s": ours, "ratio": ours / dense}
 
 
 def regression(options):
-    """Mean absolute error on y = tanh(2z) + N(0, 0.1²). CP gets its best penalty on the test data."""
+    """Mean absolute error on y = tanh(2z) + N(0, 0.1²). CP gets its best penalty."""
     errors = []
     for seed in options.seeds:
         data = sparse_design(1400, seed)
@@ -57,13 +63,20 @@ def regression(options):
                 return abs(model.fit(X[:400], y[:400]).predict(X[400:]) - y[400:]).mean()
 
         flat = data.X.reshape(1400, -1)
-        errors.append({
-            "smmk, default": error(LevelSetRegressor(random_state=0)),
-            "smmk, support='auto'": error(LevelSetRegressor(support="auto", random_state=0)),
-            "lasso": error(LassoCV(), flat),
-            "forest": error(RandomForestRegressor(max_features=0.3, n_jobs=-1, random_state=0), flat),
-            "CP": min(error(CPRegressor(1, reg_W=w, verbose=0, random_state=0)) for w in (1, 10, 30, 100)),
-        })  # fmt: skip
+        errors.append(
+            {
+                "smmk, default": error(LevelSetRegressor(random_state=0)),
+                "smmk, support='auto'": error(LevelSetRegressor(support="auto", random_state=0)),
+                "lasso": error(LassoCV(), flat),
+                "forest": error(
+                    RandomForestRegressor(max_features=0.3, n_jobs=-1, random_state=0), flat
+                ),
+                "CP": min(
+                    error(CPRegressor(1, reg_W=w, verbose=0, random_state=0))
+                    for w in (1, 10, 30, 100)
+                ),
+            }
+        )
     yield {name: np.mean([row[name] for row in errors]) for name in errors[0]}
 
 
@@ -74,7 +87,10 @@ def flipped_labels(options):
         data = make_low_rank(4400, (10, 10), 1, link=lambda z: z > 0, random_state=seed)
         y = data.y[:400].copy()
         y[np.argsort(-abs(data.score[:400]))[:120:3]] ^= 1
-        fits = [MatrixClassifier(loss=loss, random_state=0).fit(data.X[:400], y) for loss in ("psi", "hinge")]
+        fits = [
+            MatrixClassifier(loss=loss, random_state=0).fit(data.X[:400], y)
+            for loss in ("psi", "hinge")
+        ]
         errors.append([1 - fit.score(data.X[400:], data.y[400:]) for fit in fits])
     yield dict(zip(["psi error", "hinge error"], np.mean(errors, axis=0), strict=True))
 
@@ -83,14 +99,32 @@ def permutation_size(options):
     for case in ("shifts X", "shifts and scales X", "curves X", "shifts X, in groups"):
         rejected = []
         for seed in many(options, 200):
-            rng, groups = np.random.default_rng(seed), np.arange(150) // 3 if "groups" in case else None
+            rng, groups = (
+                np.random.default_rng(seed),
+                np.arange(150) // 3 if "groups" in case else None,
+            )
             units = np.arange(150) if groups is None else groups
-            z, X = rng.normal(size=150)[units], rng.normal(size=(150, 12, 10))[units] + rng.normal(size=(150, 12, 10))
-            X = X * np.exp(z * ("scales" in case) / 2)[:, None, None] + (z + z**2 * ("curves" in case))[:, None, None]
+            z, X = (
+                rng.normal(size=150)[units],
+                rng.normal(size=(150, 12, 10))[units] + rng.normal(size=(150, 12, 10)),
+            )
+            X = (
+                X * np.exp(z * ("scales" in case) / 2)[:, None, None]
+                + (z + z**2 * ("curves" in case))[:, None, None]
+            )
             y = rng.logistic(size=150)[units] < 1.5 * z
-            model = MatrixClassifier(rank=1, lam=10, loss="logistic", random_state=seed).fit(X, y, covariates=z)
-            rejected.append(model.permutation_test(X, y, covariates=z, groups=groups, n_permutations=99).p_value <= 0.05)
-        yield {"the confounder": case, "size": np.mean(rejected), "std. error": np.sqrt(0.05 * 0.95 / len(rejected))}
+            model = MatrixClassifier(rank=1, lam=10, loss="logistic", random_state=seed).fit(
+                X, y, covariates=z
+            )
+            rejected.append(
+                model.permutation_test(X, y, covariates=z, groups=groups, n_permutations=99).p_value
+                <= 0.05
+            )
+        yield {
+            "the confounder": case,
+            "size": np.mean(rejected),
+            "std. error": np.sqrt(0.05 * 0.95 / len(rejected)),
+        }
 
 
 def coverage(options):
@@ -100,12 +134,20 @@ def coverage(options):
         for seed in many(options, 2):
             data = make_low_rank(n + 500, (10, 10), link=link, random_state=seed)
             X, y, p = data.X[:n], data.y[:n], data.p[n:]
-            found = LevelSetClassifier(random_state=0).fit(X, y).bootstrap(X, y, n_resamples=50, X_new=data.X[n:])
-            shares.append([
-                np.mean((found.prediction_low <= p) & (p <= found.prediction_high)),
-                np.mean((found.coef_low <= data.B) & (data.B <= found.coef_high)),
-            ])  # fmt: skip
-        yield {"n": n, "link": link} | dict(zip(["covers p", "covers B"], np.mean(shares, axis=0), strict=True))
+            found = (
+                LevelSetClassifier(random_state=0)
+                .fit(X, y)
+                .bootstrap(X, y, n_resamples=50, X_new=data.X[n:])
+            )
+            shares.append(
+                [
+                    np.mean((found.prediction_low <= p) & (p <= found.prediction_high)),
+                    np.mean((found.coef_low <= data.B) & (found.coef_high >= data.B)),
+                ]
+            )
+        yield {"n": n, "link": link} | dict(
+            zip(["covers p", "covers B"], np.mean(shares, axis=0), strict=True)
+        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ TARGET = Path(__file__).parent.parent / "smmk" / "datasets"
 
 def from_r(name, package, expression):
     code = f"data({name}, package = '{package}'); write.csv({expression})"
-    return pd.read_csv(StringIO(subprocess.check_output(["Rscript", "-e", code], text=True)), index_col=0)
+    return pd.read_csv(
+        StringIO(subprocess.check_output(["Rscript", "-e", code], text=True)), index_col=0
+    )
 
 
 def serology():

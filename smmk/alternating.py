@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from smmk.designs.base import Design, Fit, Step, Task
 from smmk.link import estimate_warp
 from smmk.losses import LOSSES
 from smmk.parallel import in_threads, stop_if_interrupted
+from smmk.progress import count_fit
 from smmk.solvers import Solver
 from smmk.solvers.problem import Point, Problem
 
@@ -80,7 +80,9 @@ def _best_of_starts(
     else:
         best = _from_warm(design, tasks, [neighbour], controls)
     for attempt in range(1, controls.n_init if design.n_blocks > 1 else 1):
-        rivals = _from_cold(design, tasks, np.random.default_rng([controls.seed, attempt]), controls)
+        rivals = _from_cold(
+            design, tasks, np.random.default_rng([controls.seed, attempt]), controls
+        )
         best = [min(pair, key=lambda fit: fit.objective) for pair in zip(best, rivals, strict=True)]
     return best
 
@@ -148,6 +150,8 @@ def alternate(design: Design, fits: list[Fit], controls: Controls) -> list[Fit]:
             if not convex and (falling or unfinished):
                 fit.converged = False
                 unsettled.append((fit, solver))
+            else:
+                count_fit()
         active = unsettled
         if not active:
             break
@@ -162,7 +166,9 @@ def _take(design: Design, fit: Fit, step: Step, solver: Solver, tol: float, roug
         reweighted = costs * loss.weight(task.labels * fit.scores)
         costs = reweighted if reweighted.any() else costs
     offset = np.zeros(len(costs)) if step.offset is None else step.offset
-    problem = Problem(step.features, design.free, offset, task.labels, costs, loss.convex, task.warp)
+    problem = Problem(
+        step.features, design.free, offset, task.labels, costs, loss.convex, task.warp
+    )
     start = Point(step.weights, fit.free, fit.duals)
     solution = solver.solve(problem, start, tol if step.continues else tol / 4, rough)
     state, penalty = step.finish(problem, solution)

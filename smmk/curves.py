@@ -35,17 +35,24 @@ def _evidence(misfit: Array, deviation: Array, prior: Array, hessian: Array) -> 
     return (np.linalg.slogdet(prior)[1] - np.linalg.slogdet(hessian)[1] - penalty) / 2 - misfit
 
 
-def fit_splines(x: Array, mass: Array, hits: Array, knots: Array, grid: Array) -> tuple[Array, Array]:
+def fit_splines(
+    x: Array, mass: Array, hits: Array, knots: Array, grid: Array
+) -> tuple[Array, Array]:
     """Piecewise-linear logits, from a straight line to a loose curve."""
     size, gaps = len(knots), np.diff(knots)
     identity = np.eye(size)
     basis = extended(x, knots, identity).T
     bends = np.diff(np.diff(identity, axis=0) / gaps[:, None], axis=0)
     bends /= np.sqrt((gaps[1:] + gaps[:-1]) / 2)[:, None]
-    line = np.stack([extended(np.zeros(1), knots, identity)[:, 0], (identity[-1] - identity[0]) / gaps.sum()])
+    line = np.stack(
+        [extended(np.zeros(1), knots, identity)[:, 0], (identity[-1] - identity[0]) / gaps.sum()]
+    )
     prior = STIFFNESS[:, None, None, None] * (bends.T @ bends) + _LINE_PRECISION * line.T @ line
     products = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-    values = np.zeros((len(STIFFNESS), 1, size)) + logit((hits.sum(1) + 0.5) / (mass.sum(1) + 1))[:, None]
+    values = (
+        np.zeros((len(STIFFNESS), 1, size))
+        + logit((hits.sum(1) + 0.5) / (mass.sum(1) + 1))[:, None]
+    )
     for _ in range(20):
         fitted = expit(values @ basis.T)
         gradient = (mass * fitted - hits) @ basis + (prior @ values[..., None])[..., 0]
@@ -70,10 +77,14 @@ def _sigmoids(x: Array, parameters: Array) -> tuple[Array, Array]:
     low, high = np.exp(low.clip(-15, 10)), np.exp(high.clip(-15, 10))
     span = 1 / (1 + low + high)
     p = span * (low + shape)
-    return p, np.stack([span * density, span * density * x, span * low * (1 - p), -span * high * p], -1)
+    return p, np.stack(
+        [span * density, span * density * x, span * low * (1 - p), -span * high * p], -1
+    )
 
 
-def fit_sigmoids(x: Array, mass: Array, hits: Array, line: Array, grid: Array) -> tuple[Array, Array]:
+def fit_sigmoids(
+    x: Array, mass: Array, hits: Array, line: Array, grid: Array
+) -> tuple[Array, Array]:
     """Symmetric, left- and right-skewed sigmoids between a floor and a ceiling.
 
     A threshold or a ramp looks like these through a noisy score. `line` (sets, 2) is the level
@@ -94,4 +105,6 @@ def fit_sigmoids(x: Array, mass: Array, hits: Array, line: Array, grid: Array) -
             break
         parameters = parameters - step * (1 if iteration < 6 else 0.5)  # scoring steps can cycle
     misfit = deviance(logit(_sigmoids(x, parameters)[0]), mass, hits)
-    return logit(_sigmoids(grid, parameters)[0]), _evidence(misfit, parameters - mean, prior, hessian)
+    return logit(_sigmoids(grid, parameters)[0]), _evidence(
+        misfit, parameters - mean, prior, hessian
+    )

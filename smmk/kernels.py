@@ -77,7 +77,9 @@ class VectorKernel:
         out = np.empty((len(A), len(B), count, count), A.dtype)
         step = max(1, 500_000 // out[0].size)  # pieces that stay in the cache
         for begin in range(0, len(A), step):
-            values = self.between(A[begin : begin + step].reshape(-1, length), B.reshape(-1, length))
+            values = self.between(
+                A[begin : begin + step].reshape(-1, length), B.reshape(-1, length)
+            )
             out[begin : begin + step] = values.reshape(-1, count, len(B), count).swapaxes(1, 2)
         return out
 
@@ -155,7 +157,11 @@ class MatrixKernel:
                 raise ValueError(
                     f"{side}={function!r} is not a kernel. Use one of {KERNEL_NAMES} or a function."
                 )
-        positive: dict[str, Any] = {"min_val": 0, "max_val": np.inf, "include_boundaries": "neither"}
+        positive: dict[str, Any] = {
+            "min_val": 0,
+            "max_val": np.inf,
+            "include_boundaries": "neither",
+        }
         if self.gamma != "auto":
             check_scalar(self.gamma, "gamma", Real, **positive)
         if self.n_landmarks not in ("auto", None):
@@ -214,7 +220,9 @@ class MatrixKernel:
     def _pairs(self, X: ArrayLike, Y: ArrayLike, side: str) -> Callable[[int], Array]:
         X, Y = np.asarray(X, float), np.asarray(Y, float)
         if X.ndim != 3 or X.shape[1:] != Y.shape[1:]:
-            raise ValueError(f"The matrices must share one shape; got {X.shape[1:]}, {Y.shape[1:]}.")
+            raise ValueError(
+                f"The matrices must share one shape; got {X.shape[1:]}, {Y.shape[1:]}."
+            )
         if side not in self.sides:
             raise ValueError(f"This kernel has no {side!r} side, only {list(self.sides)}.")
         kernel = self.settle(Y if len(Y) > 1 else np.concatenate([X, Y]))[side]

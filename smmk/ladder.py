@@ -67,7 +67,9 @@ class Ladder:
             count = np.searchsorted(thresholds[1:-1], channels[:, 0])
             return count, channels[:, 0] - thresholds[count], channels[:, 0] - thresholds[count + 1]
         count, above, below = np.empty(n, np.intp), np.empty(n), np.empty(n)
-        _crossings(np.ascontiguousarray(self.mix(channels), float), self.offsets, count, above, below)
+        _crossings(
+            np.ascontiguousarray(self.mix(channels), float), self.offsets, count, above, below
+        )
         return count, above, below
 
     def _tail(self, level: float, logits: Array) -> Array:

@@ -82,7 +82,11 @@ def fit_links(
     x = (scores - centre) / spread
     n_folds, bins = fold.max() + 1, np.searchsorted(edges, x)
     cells, size = fold * _BINS + bins, n_folds * _BINS
-    mass, hits = (np.bincount(cells, w, size).reshape(-1, _BINS) for w in (weights, weights * response))
+    mass: Array
+    hits: Array
+    mass, hits = (
+        np.bincount(cells, w, size).reshape(-1, _BINS) for w in (weights, weights * response)
+    )
     total = mass.sum(axis=0)
     centres = np.bincount(bins, weights * x, _BINS) / (total + 1e-300)
 
@@ -110,7 +114,9 @@ def fit_links(
     curves, evidence = np.concatenate([curves, more[0]]), np.concatenate([evidence, more[1]])
     posterior = softmax(evidence + _LOG_PRIOR[:, None], axis=0)
     logits = (posterior[..., None] * curves).sum(axis=0)
-    support = np.bincount(np.searchsorted((grid[1:] + grid[:-1]) / 2, centres), total, len(grid)) + 1e-6
+    support = (
+        np.bincount(np.searchsorted((grid[1:] + grid[:-1]) / 2, centres), total, len(grid)) + 1e-6
+    )
     logits = np.stack([isotonic_regression(row, weights=support).x for row in logits])
     if doubt:
         fitted = extended(centres, grid, logits[:-1])
@@ -151,5 +157,3 @@ def _grid(scores: Array, response: Array, weights: Array) -> tuple[float, float,
     spread = max(spread, 1e-9 * abs(centre), 1e-100)
     edges = (np.interp(np.arange(1, _BINS) / _BINS, position, scores[order]) - centre) / spread
     return centre, spread, _distinct((knots - centre) / spread), edges
-
-

@@ -1,5 +1,6 @@
 """Margin losses. Each non-convex one is minimised by reweighting a convex one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ LOSSES = {
 }
 
 # Series coefficients, highest power first: exp(x), and atanh(x) / x in powers of x².
-_EXP = tuple(1 / np.cumprod(np.arange(1.0, 13))[::-1]) + (1.0,)
+_EXP = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH = tuple(1 / np.arange(27.0, 0, -2))
 
 
@@ -97,7 +98,9 @@ DERIVATIVES = {"logistic": _logistic, "squared_hinge": _squared_hinge}
 
 
 @compiled
-def _look_up(scores: Array, start: float, step: float, table: Array, values: Array, slopes: Array) -> None:
+def _look_up(
+    scores: Array, start: float, step: float, table: Array, values: Array, slopes: Array
+) -> None:
     for i in range(len(scores)):
         position = (scores[i] - start) / step
         k = int(min(max(position, 0.0), len(table) - 2.0))
@@ -113,7 +116,9 @@ class Warp:
     step: float
     table: Array
 
-    def __call__(self, labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array) -> float:
+    def __call__(
+        self, labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array
+    ) -> float:
         """Like the functions in `DERIVATIVES`, with the expected curvature (Fisher scoring)."""
         logits, rates = np.empty((2, len(scores)))
         _look_up(scores, self.start, self.step, self.table, logits, rates)

@@ -1,9 +1,9 @@
-"""How work is spread: jobs through joblib, and slices of one job over threads."""
+"""Threads within one fit: how many there are, and how they stop."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -11,20 +11,19 @@ from typing import Any, TypeVar
 import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
 
 T = TypeVar("T")
 
 _threads: ContextVar[int] = ContextVar("threads", default=1)
-_in_job: ContextVar[bool] = ContextVar("in_job", default=False)
-_stop_signals: ContextVar[tuple["_StopSignal", ...]] = ContextVar("stop_signals", default=())
+in_job: ContextVar[bool] = ContextVar("in_job", default=False)
+stop_signals: ContextVar[tuple["StopSignal", ...]] = ContextVar("stop_signals", default=())
 
 
-class _StopSignal(threading.Event):
+class StopSignal(threading.Event):
     """Tells worker threads that their caller has left. Other processes get a blank one."""
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        return _StopSignal, ()
+        return StopSignal, ()
 
 
 class _SingleThreadedBlas:
@@ -56,7 +55,7 @@ _cpu_count = cache(joblib.cpu_count)
 
 
 @contextmanager
-def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield
@@ -64,9 +63,9 @@ def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
         variable.reset(token)
 
 
-def _nested() -> bool:
+def is_nested() -> bool:
     """Whether this is already one of several parallel jobs, ours or the user's."""
-    return _in_job.get() or bool(get_active_backend()[0].nesting_level)
+    return in_job.get() or bool(get_active_backend()[0].nesting_level)
 
 
 @contextmanager
@@ -74,11 +73,11 @@ def using_cores(n_jobs: int | None) -> Iterator[None]:
     """Let the block use `n_jobs` threads, and stop them all if it is interrupted."""
     wanted = n_jobs or 1
     threads = max(1, _cpu_count() + 1 + wanted) if wanted < 0 else min(wanted, _cpu_count())
-    signal = _StopSignal()
+    signal = StopSignal()
     with (
         _single_threaded_blas,
-        _setting(_threads, 1 if _nested() else threads),
-        _setting(_stop_signals, (*_stop_signals.get(), signal)),
+        setting(_threads, 1 if is_nested() else threads),
+        setting(stop_signals, (*stop_signals.get(), signal)),
     ):
         try:
             yield
@@ -88,7 +87,7 @@ def using_cores(n_jobs: int | None) -> Iterator[None]:
 
 def stop_if_interrupted() -> None:
     """End a worker thread whose caller got Ctrl-C or an error."""
-    for signal in _stop_signals.get():
+    for signal in stop_signals.get():
         if signal.is_set():
             raise InterruptedError
 
@@ -98,7 +97,7 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any], *, worth_it: 
     threads = min(_threads.get(), len(items))
     if threads <= 1 or not worth_it:
         return [function(item) for item in items]
-    with _setting(_threads, _threads.get() // threads):
+    with setting(_threads, _threads.get() // threads):
         contexts = [copy_context() for _ in items]
     pool = ThreadPoolExecutor(threads)
     try:
@@ -114,57 +113,3 @@ def in_slices(function: Callable[[int, int], T], length: int, *, work: float) ->
         return [function(0, length)]
     bounds = [(length * k // count, length * (k + 1) // count) for k in range(count)]
     return in_threads(lambda pair: function(*pair), bounds, worth_it=True)
-
-
-def _run_job(
-    function: Callable[..., T], signals: tuple[_StopSignal, ...], data: Any, arguments: tuple
-) -> T:
-    with _setting(_stop_signals, signals), _setting(_in_job, True), using_cores(1):
-        return function(data, *arguments)
-
-
-class Jobs:
-    """Runs rounds of jobs on one data set through joblib, behind one progress bar."""
-
-    def __init__(self, data: Any, n_jobs: int | None, verbose: int | None, title: str) -> None:
-        self._data, self._n_jobs, self._verbose, self._title = data, n_jobs, verbose, title
-
-    def __enter__(self) -> "Jobs":
-        with ExitStack() as stack:
-            backend, _ = get_active_backend()
-            if type(backend).__name__ == "DaskDistributedBackend":
-                # Left alone, joblib sends the data again in every round, and to one worker only.
-                stack.enter_context(
-                    joblib.parallel_config("dask", client=backend.client, scatter=[self._data])
-                )
-            nested = _nested()
-            stack.enter_context(using_cores(self._n_jobs))
-            self._parallel = stack.enter_context(
-                joblib.Parallel(
-                    1 if nested else self._n_jobs, prefer="threads", return_as="generator"
-                )
-            )
-            # tqdm reads disable=None as "show in a terminal or notebook only".
-            hidden = True if nested else None if self._verbose is None else not self._verbose
-            delay = 0 if self._verbose else 2
-            self._bar = stack.enter_context(
-                tqdm(total=1, desc=self._title, disable=hidden, delay=delay, leave=False, miniters=1)
-            )
-            self._stack = stack.pop_all()
-        self._done = 0
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
-
-    def map(self, function: Callable[..., T], jobs: Iterable[tuple], later: int = 0) -> list[T]:
-        """Return `function(data, *job)` for each job; about `later` more jobs will follow."""
-        signals = _stop_signals.get()
-        calls = [joblib.delayed(_run_job)(function, signals, self._data, job) for job in jobs]
-        self._bar.total = self._done + len(calls) + later
-        results = []
-        for result in self._parallel(calls):
-            results.append(result)
-            self._done += 1
-            self._bar.update()
-        return results

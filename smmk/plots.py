@@ -23,7 +23,9 @@ def _axes(ax: Axes | None) -> Axes:
 
 def _name_ticks(axis: Any, names: Sequence[str], **style: Any) -> None:
     step = -(-len(names) // _MAX_TICKS)
-    axis.set_ticks(range(0, len(names), step), names[::step], parse_math=False, fontsize="small", **style)
+    axis.set_ticks(
+        range(0, len(names), step), names[::step], parse_math=False, fontsize="small", **style
+    )
 
 
 def _legend(ax: Axes, lines: list, names: Any) -> None:
@@ -31,11 +33,15 @@ def _legend(ax: Axes, lines: list, names: Any) -> None:
         entry.set(text=next(names), parse_math=False)  # so "_a" is not hidden, nor "$a$" typeset
 
 
-def plot_coefficients(model: Any, *, level: float | None = None, label: Any = None, ax: Axes | None = None) -> Axes:
+def plot_coefficients(
+    model: Any, *, level: float | None = None, label: Any = None, ax: Axes | None = None
+) -> Axes:
     """B as a heat map: of the shared score or middle level, or of the level nearest `level`."""
     coef = views.coefficients(model._state, views.fit_of(model._state, label).model, level)
     ax, reach = _axes(ax), np.abs(coef.to_numpy()).max() or 1.0
-    image = ax.imshow(coef, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
+    image = ax.imshow(
+        coef, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest"
+    )
     ax.figure.colorbar(image, ax=ax, label="coefficient")
     _name_ticks(ax.yaxis, list(coef.index))
     _name_ticks(ax.xaxis, list(coef.columns), rotation=90)
@@ -56,7 +62,9 @@ def plot_importance(
     model: Any, side: str = "rows", *, top: int = 20, label: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The `top` most important "rows" or "columns"."""
-    shares = views.importances(model._state, views.fit_of(model._state, label).model, side, top)[::-1]
+    shares = views.importances(model._state, views.fit_of(model._state, label).model, side, top)[
+        ::-1
+    ]
     ax = _axes(ax)
     ax.barh(range(len(shares)), shares)
     _name_ticks(ax.yaxis, list(shares.index))
@@ -65,15 +73,21 @@ def plot_importance(
 
 
 def plot_cv(model: Any, over: str = "lam", *, label: Any = None, ax: Axes | None = None) -> Axes:
-    """Cross-validated loss and its standard error over "lam", "rank" or "H". Rings mark the model."""
+    """Cross-validated loss, ± its standard error, over "lam", "rank" or "H". Rings mark members."""
     fit = views.fit_of(model._state, label)
     curves, ax = views.cv_curves(fit, over), _axes(ax)
     for name, curve in curves.groupby("curve"):
-        ax.errorbar(curve.x, curve.cv_loss, curve.cv_se, marker=".", elinewidth=0.5, label=str(name))
+        ax.errorbar(
+            curve.x, curve.cv_loss, curve.cv_se, marker=".", elinewidth=0.5, label=str(name)
+        )
     chosen = curves[curves.chosen]
     ax.scatter(chosen.x, chosen.cv_loss, s=120, facecolors="none", edgecolors="black", zorder=3)
     assert fit.validation is not None
-    ax.set(xscale="log", xlabel="λ" if over == "lam" else over, ylabel=f"cross-validated {fit.validation.metric}")
+    ax.set(
+        xscale="log",
+        xlabel="λ" if over == "lam" else over,
+        ylabel=f"cross-validated {fit.validation.metric}",
+    )
     if over != "lam":
         ax.set_xticks(curves.x.unique(), curves.x.unique())
         ax.minorticks_off()
@@ -95,13 +109,21 @@ def plot_reliability(
 
 
 def plot_link(
-    model: Any, X: Any, y: Any = None, *, covariates: Any = None, label: Any = None, ax: Axes | None = None
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    covariates: Any = None,
+    label: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """The estimate against the score of each matrix in X; with y, the responses too."""
     score, estimate, response = views.link(model, X, y, covariates, label)
     ax = _axes(ax)
     if response is not None:
-        ax.plot(score, response, "|" if hasattr(model, "classes_") else ".", color="grey", alpha=0.4)
+        ax.plot(
+            score, response, "|" if hasattr(model, "classes_") else ".", color="grey", alpha=0.4
+        )
     ax.plot(score, estimate, ".")
     ax.set(xlabel="score", ylabel="estimated E[y | X]")
     return ax
@@ -112,10 +134,16 @@ def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = 
     state, estimate = model._state, np.asarray(model.probability_)
     data = read_entries(Y, state.layout.shape, model.unstored, state.symmetric).dense()
     orders = views.matrix_order(state.models[0]) if sort else [np.arange(d) for d in data.shape]
-    ax = plt.subplots(1, 2, figsize=(10, 4.5), sharey=True, layout="constrained")[1] if ax is None else ax
+    ax = (
+        plt.subplots(1, 2, figsize=(10, 4.5), sharey=True, layout="constrained")[1]
+        if ax is None
+        else ax
+    )
     colours = plt.get_cmap("viridis").with_extremes(bad="lightgrey")
     for panel, values, title in zip(ax, (data, estimate), ("observed", "estimated"), strict=True):
-        image = panel.imshow(values[np.ix_(*orders)], colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+        image = panel.imshow(
+            values[np.ix_(*orders)], colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest"
+        )
         panel.set_title(title)
         _name_ticks(panel.yaxis, np.array(state.layout.names(0))[orders[0]].tolist())
         _name_ticks(panel.xaxis, np.array(state.layout.names(1))[orders[1]].tolist(), rotation=90)

@@ -91,7 +91,11 @@ def to_r(value: Any) -> Any:
     else:
         X, layout = read_matrices(value)
         maker = "named_array"
-        plain = {"X": np.moveaxis(X, 0, -1), "row_names": layout.rows, "column_names": layout.columns}
+        plain = {
+            "X": np.moveaxis(X, 0, -1),
+            "row_names": layout.rows,
+            "column_names": layout.columns,
+        }
     made = _package[maker](_package["decode"](_node_to_r(wire.encode(plain))))
     return robjects.default_converter.rpy2py(made)
 

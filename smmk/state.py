@@ -82,7 +82,7 @@ def side_factor(model: Model, axis: int) -> Array:
     if entries := [(w, s.factors()) for w, s in scorers if isinstance(s, EntryScorer)]:
         own = np.hstack([w * factors[axis][k] for w, factors in entries])
         other = np.hstack([factors[1 - axis][k] for _, factors in entries])
-        parts.append(own @ np.linalg.qr(other, mode="r").T)
+        parts.append(own @ np.linalg.qr(other).R.T)
     return np.hstack(parts) if parts else np.zeros((0, 0))
 
 
@@ -92,9 +92,11 @@ def loadings(model: Model, axis: int) -> tuple[Array, Array]:
     if not factor.size:
         return factor, np.zeros(0)
     vectors, values, _ = np.linalg.svd(factor, full_matrices=False)
-    kept = max(1, np.count_nonzero(values > 1e-7 * values[0]))
+    kept = max(1, int(np.count_nonzero(values > 1e-7 * values[0])))
     vectors = vectors[:, :kept]
-    return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(kept)]), values[:kept]
+    return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(kept)]), values[
+        :kept
+    ]
 
 
 def importance(model: Model, axis: int, length: int) -> Array:

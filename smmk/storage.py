@@ -53,7 +53,10 @@ def _encode(value: Any, data: list[np.ndarray]) -> Any:
         if value.dtype == object:
             return ["objects", each(value)]
         start = sum(len(part) for part in data)
-        data += [np.ascontiguousarray(value).reshape(-1).view(np.uint8), np.zeros(-value.nbytes % 16, np.uint8)]
+        data += [
+            np.ascontiguousarray(value).reshape(-1).view(np.uint8),
+            np.zeros(-value.nbytes % 16, np.uint8),
+        ]
         return ["array", value.dtype.str, list(value.shape), start]
     if isinstance(value, (list, tuple, range)):
         return ["tuple" if isinstance(value, tuple) else "list", each(value)]
@@ -114,7 +117,9 @@ def _decode(node: Any, data: bytearray) -> Any:
 def write(stream: IO[bytes], content: Any) -> None:
     data: list[np.ndarray] = []
     header = {"format": "smmk", "version": FORMAT_VERSION, "content": _encode(content, data)}
-    check_bytes(sum(map(len, data)), MAX_FILE_BYTES, "The saved model", "Use landmarks, or a lower H.")
+    check_bytes(
+        sum(map(len, data)), MAX_FILE_BYTES, "The saved model", "Use landmarks, or a lower H."
+    )
     with zipfile.ZipFile(stream, "w") as archive:  # ZipInfo's fixed date makes files reproducible
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header))
         with archive.open(zipfile.ZipInfo("arrays.bin"), "w", force_zip64=True) as arrays:
@@ -137,7 +142,9 @@ def write_file(path: str | os.PathLike[str], content: Any) -> None:
 
 
 def read(stream: IO[bytes]) -> Any:
-    check_bytes(stream.seek(0, os.SEEK_END), MAX_FILE_BYTES, "Loading this file", "smmk did not write it.")
+    check_bytes(
+        stream.seek(0, os.SEEK_END), MAX_FILE_BYTES, "Loading this file", "smmk did not write it."
+    )
     try:
         with zipfile.ZipFile(stream) as archive:
             if any(entry.compress_type != zipfile.ZIP_STORED for entry in archive.infolist()):
@@ -148,7 +155,9 @@ def read(stream: IO[bytes]) -> Any:
             if header["version"] <= FORMAT_VERSION:
                 return _decode(header["content"], bytearray(archive.read("arrays.bin")))
     except Exception as error:  # damage can surface as nearly any kind
-        raise ValueError(f"This is not a saved smmk model, or it is damaged or truncated ({error}).") from error
+        raise ValueError(
+            f"This is not a saved smmk model, or it is damaged or truncated ({error})."
+        ) from error
     raise ValueError(
         f"This model was saved in format {header['version']} by a newer smmk; this one reads up "
         f"to format {FORMAT_VERSION}. Upgrade smmk."

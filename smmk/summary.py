@@ -34,7 +34,9 @@ class Summary(summary2.Summary):
 
     def add_table(self, table: pd.DataFrame) -> None:
         if len(table):
-            cells = table.astype(object).map(lambda v: "" if pd.isna(v) else " ".join(tables.text(v).split()))
+            cells = table.astype(object).map(
+                lambda v: "" if pd.isna(v) else " ".join(tables.text(v).split())
+            )
             self.add_df(cells, index=False, align="l")
 
 
@@ -46,7 +48,9 @@ def summarise(name: str, state: State, first: int = 0) -> Summary:
     for k, fit in enumerate(state.fits):
         if len(state.fits) > 1 and state.classes is not None:
             facts |= {"Class": str(state.classes[k])}
-        summary.add_dict({f"{key}:": value for key, value in (facts | tables.model_facts(fit)).items()})
+        summary.add_dict(
+            {f"{key}:": value for key, value in (facts | tables.model_facts(fit)).items()}
+        )
         facts = {}
         for table in tables.model_tables(fit, state, first):
             summary.add_table(table)

@@ -55,7 +55,12 @@ def _members(fit: Tuned) -> pd.DataFrame:
     rows = []
     for k, (member, share) in enumerate(zip(fit.model.members, fit.shares, strict=True), 1):
         setting = member.setting
-        row = {"Member": k, "share": float(share), "loss": setting.loss, "rank": setting.rank}
+        row: dict[str, Any] = {
+            "Member": k,
+            "share": float(share),
+            "loss": setting.loss,
+            "rank": setting.rank,
+        }
         row |= {"penalty": setting.penalty + " + effects" * setting.effects, "lam": member.lam}
         if setting.support:
             row["support"] = "{} x {}".format(*setting.support)
@@ -74,8 +79,13 @@ def _leading_sides(model: Model, state: State, first: int) -> Iterator[pd.DataFr
     if model.linear or not any(member.setting.kernel for member in model.members):
         values = loadings(model, 0)[1][:_SHOWN]
         yield pd.DataFrame([["", *values]], columns=["Singular values", *range(1, len(values) + 1)])
-    for axis, title in enumerate(["Leading nodes"] if state.symmetric else ["Leading rows", "Leading columns"]):
-        shares, names = importance(model, axis, state.layout.shape[axis]), state.layout.names(axis, first)
+    for axis, title in enumerate(
+        ["Leading nodes"] if state.symmetric else ["Leading rows", "Leading columns"]
+    ):
+        shares, names = (
+            importance(model, axis, state.layout.shape[axis]),
+            state.layout.names(axis, first),
+        )
         top = [k for k in np.argsort(-shares, kind="stable")[:_SHOWN] if shares[k] > 1e-12]
         if top and len(shares) > 1:
             vectors = loadings(model, axis)[0]
@@ -95,7 +105,9 @@ def leading_entries(coef: np.ndarray, state: State, first: int) -> tuple[tuple, 
 def _levels(model: Model, state: State) -> pd.DataFrame:
     assert model.ladder is not None
     member, levels = model.members[0], model.ladder.levels
-    table = pd.DataFrame({"Level": state.low + state.span * levels, "intercept": model.intercepts()})
+    table = pd.DataFrame(
+        {"Level": state.low + state.span * levels, "intercept": model.intercepts()}
+    )
     if model.ladder.mixing is None:
         table["objective"], table["gap"] = member.objective, member.gap
         table["sweeps"] = [len(history) for history in member.history]
@@ -132,7 +144,9 @@ def inference_tables(state: State, first: int) -> Iterator[pd.DataFrame]:
         columns = {"B / |B|": boot.coef, "low": boot.coef_low, "high": boot.coef_high}
         title = f"Bootstrap, {boot.level:.0%}"
         yield pd.DataFrame({title: names} | {key: values[where] for key, values in columns.items()})
-    for axis, frequency in enumerate([boot.row_frequency, boot.column_frequency][: 2 - state.symmetric]):
+    for axis, frequency in enumerate(
+        [boot.row_frequency, boot.column_frequency][: 2 - state.symmetric]
+    ):
         top, names = np.argsort(-frequency, kind="stable")[:_SHOWN], state.layout.names(axis, first)
         title = f"{('Rows', 'Columns')[axis]} selected"
         yield pd.DataFrame({title: [names[k] for k in top], "share of resamples": frequency[top]})

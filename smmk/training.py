@@ -20,7 +20,7 @@ LEAST_WIDTH = 0.25  # of a turning ladder, relative to its average width
 
 
 def whitened(covariates: Array) -> tuple[Array, Array]:
-    """Uncorrelated unit-variance columns with the same span, the ones first; and the map to them."""
+    """Uncorrelated unit-variance columns of the same span, ones first; and the map to them."""
     if covariates.shape[1] == 1:
         return np.ascontiguousarray(covariates), np.ones((1, 1))
     varying = covariates[:, 1:]
@@ -80,11 +80,15 @@ class Trainer:
             return task_of(self.sample, setting, lam, levels[h])
 
         # Ties are broken by a label, so that swapping the classes mirrors the whole path.
-        balanced = int(np.abs(levels - self.sample.mean - 1e-9 * (self.sample.response[0] - 0.5)).argmin())
+        balanced = int(
+            np.abs(levels - self.sample.mean - 1e-9 * (self.sample.response[0] - 0.5)).argmin()
+        )
         results = fit_path(design, task, len(levels), self.controls, balanced)
         return self._member(design, setting, (lam,), results, len(levels))
 
-    def _shared(self, design: Design, setting: Setting, path: tuple[float, ...], keep: int) -> Member:
+    def _shared(
+        self, design: Design, setting: Setting, path: tuple[float, ...], keep: int
+    ) -> Member:
         def task(k: int) -> Task:
             return task_of(self.sample, setting, path[k], self.sample.mean)
 
@@ -137,7 +141,9 @@ class Trainer:
         assert isinstance(tilted.scorer, LinearScorer)
         tilt = tilted.scorer(X)
         width = np.maximum(1 + 0.4 * tilt / tilt.std().clip(1e-100), 2 * LEAST_WIDTH)
-        member = fit_on(1 / width, np.hstack([ones, sample.covariates / width]), setting, shared.lam)
+        member = fit_on(
+            1 / width, np.hstack([ones, sample.covariates / width]), setting, shared.lam
+        )
         assert isinstance(member.scorer, LinearScorer)
 
         coef = np.concatenate([member.scorer.coef, tilted.scorer.coef])

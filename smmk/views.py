@@ -8,7 +8,14 @@ import pandas as pd
 from smmk.arrays import Array
 from smmk.inputs.responses import read_vector
 from smmk.model import Model
-from smmk.state import State, importance, level_coefficients, loadings, main_channel, main_coefficients
+from smmk.state import (
+    State,
+    importance,
+    level_coefficients,
+    loadings,
+    main_channel,
+    main_coefficients,
+)
 from smmk.tables import leading_entries
 from smmk.tuning.tuner import Tuned
 
@@ -35,7 +42,9 @@ def coefficients(state: State, model: Model, level: float | None, first: int = 0
         raise ValueError(_NO_COEFFICIENTS)
     coef = main_coefficients(model)
     if level is not None and model.ladder is not None:
-        coef = level_coefficients(model)[np.abs(state.low + state.span * model.ladder.levels - level).argmin()]
+        coef = level_coefficients(model)[
+            np.abs(state.low + state.span * model.ladder.levels - level).argmin()
+        ]
     return pd.DataFrame(coef, state.layout.names(0, first), state.layout.names(1, first))
 
 
@@ -57,7 +66,9 @@ def importances(state: State, model: Model, side: str, top: int, first: int = 0)
     axis = int(side == "columns")
     if not loadings(model, axis)[1].size:
         raise ValueError(f"This model has no kernel on its {side}.")
-    shares = pd.Series(importance(model, axis, state.layout.shape[axis]), state.layout.names(axis, first))
+    shares = pd.Series(
+        importance(model, axis, state.layout.shape[axis]), state.layout.names(axis, first)
+    )
     return shares.nlargest(top)
 
 
@@ -75,9 +86,13 @@ def cv_curves(fit: Tuned, over: str) -> pd.DataFrame:
         leader = leader.copy()
         leader["loss"] = base["loss"]  # the loss that the search over ranks was run with
     table = table[(table[same] == leader[same]).all(axis=1) | (table.share > 0)]
-    names = table.penalty if over == "rank" else table.penalty + ", rank " + table["rank"].astype(str)
+    names = (
+        table.penalty if over == "rank" else table.penalty + ", rank " + table["rank"].astype(str)
+    )
     table = table.assign(curve=table.loss + ", " + names, x=table[over])
-    best = table.sort_values(["share", "cv_loss"], ascending=[False, True]).drop_duplicates(["curve", "x"])
+    best = table.sort_values(["share", "cv_loss"], ascending=[False, True]).drop_duplicates(
+        ["curve", "x"]
+    )
     best = best.assign(chosen=best.share > 0).sort_values(["curve", "x"])
     return best[["curve", "x", "cv_loss", "cv_se", "chosen"]]
 
@@ -91,7 +106,9 @@ def _indicator(state: State, y: Any, n: int, label: Any) -> Array:
     return (y == (state.classes[1] if len(state.fits) == 1 else label)) * 1.0
 
 
-def link(estimator: Any, X: Any, y: Any, covariates: Any, label: Any) -> tuple[Array, Array, Array | None]:
+def link(
+    estimator: Any, X: Any, y: Any, covariates: Any, label: Any
+) -> tuple[Array, Array, Array | None]:
     """Each matrix's score, its estimate and, if y is given, its response."""
     state = estimator._state
     model, channels = estimator._channels(X, covariates)[position_of(state, label)]
@@ -102,10 +119,16 @@ def link(estimator: Any, X: Any, y: Any, covariates: Any, label: Any) -> tuple[A
     return channels[:, main_channel(model)], estimate, response
 
 
-def reliability(estimator: Any, X: Any, y: Any, covariates: Any, label: Any, bins: int) -> pd.DataFrame:
+def reliability(
+    estimator: Any, X: Any, y: Any, covariates: Any, label: Any, bins: int
+) -> pd.DataFrame:
     """Equal-count bins: the mean prediction, the share of ones, and its Wilson 95% interval."""
     state = estimator._state
-    if state.classes is None or state.models[0].ladder is None or not hasattr(estimator, "_respond"):
+    if (
+        state.classes is None
+        or state.models[0].ladder is None
+        or not hasattr(estimator, "_respond")
+    ):
         raise ValueError("A reliability diagram needs a LevelSetClassifier.")
     if X is not None:
         predicted = estimator._respond(X, covariates)
@@ -115,7 +138,9 @@ def reliability(estimator: Any, X: Any, y: Any, covariates: Any, label: Any, bin
         observed = _indicator(state, state.classes[report.observed], len(predicted), label)
     else:
         raise ValueError("Pass held-out X and y, or call cross_validate first.")
-    frame = pd.DataFrame({"predicted": predicted[:, position_of(state, label)], "observed": observed})
+    frame = pd.DataFrame(
+        {"predicted": predicted[:, position_of(state, label)], "observed": observed}
+    )
     groups = frame.groupby(np.ceil(frame.predicted.rank(pct=True) * bins))
     table, n, z = groups.mean(), groups.size(), 1.96
     centre = (n * table.observed + z**2 / 2) / (n + z**2)

@@ -12,20 +12,34 @@ SAVED = Path(__file__).parent / "saved"
 LADDER = {"rank": 1, "lam": 0.01, "H": 4, "loss": "hinge", "directions": "separate"}
 
 grid = np.sin(np.arange(60 * 12).reshape(60, 4, 3) ** 2)
-X = [pd.DataFrame(matrix, ["<b>a&", "$x_1^{", "\\input", "[é]"], ["_u", "50%", "w"]) for matrix in grid]
+X = [
+    pd.DataFrame(matrix, ["<b>a&", "$x_1^{", "\\input", "[é]"], ["_u", "50%", "w"])
+    for matrix in grid
+]
 score = grid[:, 0, 0] + grid[:, 1, 0] + 0.5 * np.cos(np.arange(60) ** 2)
 labels = np.where(score > 0, "<i>yes", "no}")
 covariates = pd.DataFrame({"age": np.arange(60.0), "site": list("abc") * 20})
-Y = pd.DataFrame(np.where(abs(grid[:20, :, :2]) < 0.2, np.nan, grid[:20, :, :2] > 0).reshape(20, 8), list("abcdefghijklmnopqrst"))
+Y = pd.DataFrame(
+    np.where(abs(grid[:20, :, :2]) < 0.2, np.nan, grid[:20, :, :2] > 0).reshape(20, 8),
+    list("abcdefghijklmnopqrst"),
+)
 
 MAKERS = {
-    "classifier": lambda: smmk.MatrixClassifier(rank=1, lam=0.01, loss="hinge", support=(2, 2)).fit(X, labels, covariates=covariates),
+    "classifier": lambda: smmk.MatrixClassifier(rank=1, lam=0.01, loss="hinge", support=(2, 2)).fit(
+        X, labels, covariates=covariates
+    ),
     "separate": lambda: smmk.LevelSetClassifier(**LADDER).fit(X, labels),
     "tuned": lambda: smmk.LevelSetClassifier(random_state=0).fit(X, labels),
-    "turning": lambda: smmk.LevelSetClassifier(**LADDER | {"directions": "turning"}, random_state=0).fit(X, labels),
+    "turning": lambda: smmk.LevelSetClassifier(
+        **LADDER | {"directions": "turning"}, random_state=0
+    ).fit(X, labels),
     "exact": lambda: smmk.LevelSetClassifier(**LADDER, kernel="rbf").fit(X, labels),
-    "additive": lambda: smmk.MatrixClassifier(rank=4, lam=0.01, loss="hinge", kernel="laplacian").fit(X, labels),
-    "landmarks": lambda: smmk.LevelSetRegressor(**LADDER, kernel=smmk.MatrixKernel(n_landmarks=8), random_state=0).fit(X, score),
+    "additive": lambda: smmk.MatrixClassifier(
+        rank=4, lam=0.01, loss="hinge", kernel="laplacian"
+    ).fit(X, labels),
+    "landmarks": lambda: smmk.LevelSetRegressor(
+        **LADDER, kernel=smmk.MatrixKernel(n_landmarks=8), random_state=0
+    ).fit(X, score),
     "classes": lambda: smmk.LevelSetClassifier(**LADDER).fit(X, np.digitize(score, [-0.5, 0.5])),
     "matrix": lambda: smmk.ProbabilityMatrix(**LADDER, effects=True).fit(Y),
 }

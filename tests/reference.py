@@ -14,7 +14,12 @@ CONVEX = {
     "squared_hinge": lambda t: cp.square(cp.pos(1 - t)),
     "logistic": lambda t: cp.logistic(-t),
 }
-SOLVERS = [("hinge", "coordinate"), ("hinge", "osqp"), ("logistic", "auto"), ("squared_hinge", "auto")]
+SOLVERS = [
+    ("hinge", "coordinate"),
+    ("hinge", "osqp"),
+    ("logistic", "auto"),
+    ("squared_hinge", "auto"),
+]
 PUBLISHED = {"rank": 2, "lam": 0.02, "H": 8, "loss": "hinge", "directions": "separate"}
 FIXED = {"rank": 2, "lam": 0.02, "loss": "hinge"}
 

@@ -53,7 +53,9 @@ def test_importance_and_convergence_plots(kind):
 @pytest.mark.parametrize("over", ["lam", "rank", "H"])
 def test_cross_validation_curves(over):
     model = example("tuned")
-    points = np.concatenate([bars.lines[0].get_ydata() for bars in plots.plot_cv(model, over).containers])
+    points = np.concatenate(
+        [bars.lines[0].get_ydata() for bars in plots.plot_cv(model, over).containers]
+    )
     assert len(points) > 1 and np.isin(points.astype(float), model.cv_results_.cv_loss).all()
 
 

@@ -10,11 +10,13 @@ from smmk.datasets import make_low_rank, make_nonlinear
 
 def test_bootstrap_covers_the_truth_and_selects_its_rows():
     data = make_low_rank(600, (8, 6), 1, support=(3, 3), random_state=0)
-    model = LevelSetClassifier(rank=1, support=(3, 3), loss="logistic", directions="shared", random_state=0)
+    model = LevelSetClassifier(
+        rank=1, support=(3, 3), loss="logistic", directions="shared", random_state=0
+    )
     result = model.fit(data.X, data.y).bootstrap(data.X, data.y, n_resamples=40)
     assert np.mean((result.prediction_low <= data.p) & (data.p <= result.prediction_high)) > 0.8
     assert np.mean(result.prediction_high - result.prediction_low) < 0.25
-    assert np.mean((result.coef_low <= data.B) & (data.B <= result.coef_high)) > 0.9
+    assert np.mean((result.coef_low <= data.B) & (result.coef_high >= data.B)) > 0.9
     np.testing.assert_allclose(result.row_frequency, data.B.any(axis=1), atol=0.1)
     assert "not confidence intervals" in " ".join(model.summary().as_text().split())
 
@@ -38,13 +40,20 @@ def test_permutation_test_holds_its_size_under_confounding(grouped):
         z = rng.normal(size=120)[units]
         X = rng.normal(size=(120, 5, 4))[units] + rng.normal(0, 0.3, (120, 5, 4)) + z[:, None, None]
         y = rng.logistic(size=120)[units] < z
-        model = MatrixClassifier(rank=1, lam=1, loss="logistic", random_state=seed).fit(X, y, covariates=z)
-        p_values.append(model.permutation_test(X, y, covariates=z, groups=groups, n_permutations=99).p_value)
+        model = MatrixClassifier(rank=1, lam=1, loss="logistic", random_state=seed).fit(
+            X, y, covariates=z
+        )
+        p_values.append(
+            model.permutation_test(X, y, covariates=z, groups=groups, n_permutations=99).p_value
+        )
     assert 0.015 <= np.mean(np.array(p_values) <= 0.05) <= 0.095
 
 
 def test_permutation_test_has_power(data):
-    assert MatrixClassifier(**FIXED).fit(data.X, data.y).permutation_test(data.X, data.y).p_value == 0.001
+    assert (
+        MatrixClassifier(**FIXED).fit(data.X, data.y).permutation_test(data.X, data.y).p_value
+        == 0.001
+    )
     curved = make_nonlinear(200, (3, 3), random_state=0)
     model = MatrixClassifier(**FIXED, kernel="rbf").fit(curved.X, curved.y)
     assert model.permutation_test(curved.X, curved.y).p_value < 0.01
@@ -61,13 +70,22 @@ def test_nested_report_matches_scikit_learn(data):
 
 @pytest.mark.parametrize("kind", ["continuous", "three classes", "kernel"])
 def test_inference_on_other_models(data, kind):
-    y = {"continuous": data.score, "three classes": np.digitize(data.score, [-0.5, 0.5])}.get(kind, data.y)
+    y = {"continuous": data.score, "three classes": np.digitize(data.score, [-0.5, 0.5])}.get(
+        kind, data.y
+    )
     estimator = LevelSetRegressor if kind == "continuous" else LevelSetClassifier
-    model = estimator(**PUBLISHED | {"lam": 0.003}, kernel="rbf" if kind == "kernel" else "linear", random_state=0).fit(data.X, y)
+    model = estimator(
+        **PUBLISHED | {"lam": 0.003}, kernel="rbf" if kind == "kernel" else "linear", random_state=0
+    ).fit(data.X, y)
     result = model.bootstrap(data.X, y, n_resamples=4, X_new=data.X[:7])
     assert len(result.prediction) == 7 and (result.prediction_low <= result.prediction_high).all()
     assert model.permutation_test(data.X, y, n_permutations=99).p_value == 0.01
-    assert model.cross_validate(data.X, y, cv=3).scores.estimate["R2" if kind == "continuous" else "AUC"] > 0.6
+    assert (
+        model.cross_validate(data.X, y, cv=3).scores.estimate[
+            "R2" if kind == "continuous" else "AUC"
+        ]
+        > 0.6
+    )
     assert "p-value" in model.summary().as_text()
     assert not model.fit(data.X, y).inference_
 

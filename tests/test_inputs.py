@@ -18,8 +18,18 @@ def test_any_container_dtype_or_order(data, tmp_path):
     X = np.round(data.X * 10).clip(-100, 100)
     np.save(tmp_path / "X.npy", X)
     forms = [X.astype(dtype) for dtype in (np.float32, np.float16, np.int8, ">f8", object)]
-    forms += [np.asfortranarray(X), X.repeat(2, axis=2)[..., ::2], np.load(tmp_path / "X.npy", mmap_mode="r")]
-    forms += [list(X), X.tolist(), frames(X), np.ma.array(X), [f.astype("Int64") for f in frames(X)]]
+    forms += [
+        np.asfortranarray(X),
+        X.repeat(2, axis=2)[..., ::2],
+        np.load(tmp_path / "X.npy", mmap_mode="r"),
+    ]
+    forms += [
+        list(X),
+        X.tolist(),
+        frames(X),
+        np.ma.array(X),
+        [f.astype("Int64") for f in frames(X)],
+    ]
     for form in forms:
         np.testing.assert_allclose(scores(form, data.y), scores(X, data.y), atol=1e-10)
     np.testing.assert_allclose(scores(X > 0, data.y), scores((X > 0) * 1.0, data.y))
@@ -28,7 +38,16 @@ def test_any_container_dtype_or_order(data, tmp_path):
 def test_any_labels(data):
     words = np.array(["case", "control"])[data.y]
     expected = MatrixClassifier(**FIXED).fit(data.X, data.y)
-    for y in (2 * data.y - 1, data.y > 0, data.y + 0.5, words, list(words), pd.Categorical(words), pd.Series(words), pd.array(data.y, "Int64")):
+    for y in (
+        2 * data.y - 1,
+        data.y > 0,
+        data.y + 0.5,
+        words,
+        list(words),
+        pd.Categorical(words),
+        pd.Series(words),
+        pd.array(data.y, "Int64"),
+    ):
         model = MatrixClassifier(**FIXED).fit(data.X, y)
         np.testing.assert_array_equal(model.coef_, expected.coef_)
         assert (model.predict(data.X) == model.classes_[expected.predict(data.X)]).all()
@@ -37,7 +56,9 @@ def test_any_labels(data):
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e9, 0), (1, 1e8), (1e-30, 1e-27)])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
 def test_units_and_offsets_do_not_matter_by_default(data, scale, offset, kernel):
-    model = LevelSetClassifier(kernel=kernel, loss="logistic", directions="shared", cv=3, random_state=0)
+    model = LevelSetClassifier(
+        kernel=kernel, loss="logistic", directions="shared", cv=3, random_state=0
+    )
     expected = model.fit(data.X, data.y).predict_proba(data.X)
     X = data.X * scale + offset
     np.testing.assert_allclose(model.fit(X, data.y).predict_proba(X), expected, atol=2e-3)
@@ -109,10 +130,26 @@ def test_bad_new_data_is_refused(data, change, message, options):
 
 @pytest.mark.parametrize(
     "options",
-    [{"rank": 0}, {"rank": 1.5}, {"rank": []}, {"lam": -1}, {"lam": np.nan}, {"H": 1}, {"loss": "huber"}, {"solver": "x"},
-     {"kernel": "x"}, {"support": (9, 1)}, {"support": 2}, {"cv": 1}, {"select": "x"}, {"n_jobs": 0}, {"scoring": "x"}, {"tol": 0}],
+    [
+        {"rank": 0},
+        {"rank": 1.5},
+        {"rank": []},
+        {"lam": -1},
+        {"lam": np.nan},
+        {"H": 1},
+        {"loss": "huber"},
+        {"solver": "x"},
+        {"kernel": "x"},
+        {"support": (9, 1)},
+        {"support": 2},
+        {"cv": 1},
+        {"select": "x"},
+        {"n_jobs": 0},
+        {"scoring": "x"},
+        {"tol": 0},
+    ],
     ids=str,
-)  # fmt: skip
+)
 def test_bad_parameters_are_named(data, options):
     with pytest.raises(ValueError, match=f"{next(iter(options))}|scoring"):
         LevelSetClassifier(**options).fit(data.X, data.y)
@@ -123,9 +160,20 @@ def test_categorical_covariates(data):
     table = pd.DataFrame({"age": rng.normal(60, 9, 150), "site": rng.choice(["x", "y", "z"], 150)})
     model = MatrixClassifier(**FIXED).fit(data.X, data.y, covariates=table)
     assert model.covariate_names_ == ["age", "site[y]", "site[z]"]
-    expected = scores(data.X, data.y, covariates=np.column_stack([table.age, table.site == "y", table.site == "z"]))
-    np.testing.assert_allclose(model.decision_function(data.X[:2], table.iloc[:2, ::-1]), expected[:2])
-    for bad, message in [(None, "pass covariates"), (table.assign(site="w"), "level 'w'"), (table.assign(age=np.nan), "'age' is missing"), (table[:9], "9 rows")]:
+    expected = scores(
+        data.X,
+        data.y,
+        covariates=np.column_stack([table.age, table.site == "y", table.site == "z"]),
+    )
+    np.testing.assert_allclose(
+        model.decision_function(data.X[:2], table.iloc[:2, ::-1]), expected[:2]
+    )
+    for bad, message in [
+        (None, "pass covariates"),
+        (table.assign(site="w"), "level 'w'"),
+        (table.assign(age=np.nan), "'age' is missing"),
+        (table[:9], "9 rows"),
+    ]:
         with pytest.raises(ValueError, match=message):
             model.predict(data.X, bad)
     with pytest.raises(ValueError, match="not numeric"):
@@ -137,7 +185,9 @@ def test_constant_response_is_refused(data):
         LevelSetRegressor().fit(data.X, np.ones(150))
 
 
-@pytest.mark.parametrize(("by", "axes"), [("entry", 0), ("row", (0, 2)), ("column", (0, 1)), ("whole", None)])
+@pytest.mark.parametrize(
+    ("by", "axes"), [("entry", 0), ("row", (0, 2)), ("column", (0, 1)), ("whole", None)]
+)
 def test_scaler(data, by, axes):
     X = data.X * np.arange(1, 25).reshape(6, 4) + 100
     scaler = MatrixScaler(by).fit(frames(X))

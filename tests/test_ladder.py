@@ -31,17 +31,25 @@ def test_published_probability_counts_positive_signs(data):
 
 @pytest.mark.parametrize(
     ("rule", "expected"),
-    [("count", [0.625, 0.125, 0.875]), ("wang_shen_liu", [0.625, 0.125, 0.875]), ("interpolate", [0.5625, 0.25 / (0.25 + 0.75 * np.e), 1 - 0.25 / (0.25 + 0.75 * np.e)])],
+    [
+        ("count", [0.625, 0.125, 0.875]),
+        ("wang_shen_liu", [0.625, 0.125, 0.875]),
+        ("interpolate", [0.5625, 0.25 / (0.25 + 0.75 * np.e), 1 - 0.25 / (0.25 + 0.75 * np.e)]),
+    ],
 )
 def test_rules_by_hand(rule, expected):
     ladder = Ladder(np.array([0.25, 0.5, 0.75]), None, np.zeros(3), rule, floor=0.0)
-    np.testing.assert_allclose(ladder.predict(np.array([[2.0, 1, -3], [-1, -2, -3], [3, 2, 1]])), expected)
+    np.testing.assert_allclose(
+        ladder.predict(np.array([[2.0, 1, -3], [-1, -2, -3], [3, 2, 1]])), expected
+    )
 
 
 def test_rules_differ_where_levels_cross():
     signs, levels = np.array([[1.0, -1, -1, 1]]), np.arange(1, 5) / 5
     assert Ladder(levels, None, np.zeros(4), "count", 0).predict(signs) == pytest.approx(0.5)
-    assert Ladder(levels, None, np.zeros(4), "wang_shen_liu", 0).predict(signs) == pytest.approx(0.6)
+    assert Ladder(levels, None, np.zeros(4), "wang_shen_liu", 0).predict(signs) == pytest.approx(
+        0.6
+    )
 
 
 @pytest.mark.parametrize("rule", ["count", "wang_shen_liu", "interpolate"])
@@ -58,18 +66,25 @@ def test_all_outputs_agree(data, rule, directions, H):
         assert (np.floor(p[:, 1] * H) == (margins(model, data.X) > 0).sum(axis=1)).all()
 
 
-@pytest.mark.parametrize("truth", [lambda s: expit(2 * s - 1), lambda s: 0.2 + 0.6 * expit(8 * s), lambda s: expit(s - 5)])
+@pytest.mark.parametrize(
+    "truth",
+    [lambda s: expit(2 * s - 1), lambda s: 0.2 + 0.6 * expit(8 * s), lambda s: expit(s - 5)],
+)
 def test_link_is_recovered(truth):
     rng = np.random.default_rng(0)
     scores = rng.normal(size=20_000)
-    link = fit_links(scores, (rng.random(20_000) < truth(scores)) * 1.0, np.ones(20_000), np.arange(20_000) % 3)[-1]
+    link = fit_links(
+        scores, (rng.random(20_000) < truth(scores)) * 1.0, np.ones(20_000), np.arange(20_000) % 3
+    )[-1]
     assert (np.diff(link.logits) > 0).all()
     assert abs(expit(np.interp(scores, link.knots, link.logits)) / truth(scores) - 1).mean() < 0.12
 
 
 def test_regressor_on_zeros_and_ones_is_the_classifier(data):
     expected = LevelSetClassifier(**PUBLISHED).fit(data.X, data.y).predict_proba(data.X)[:, 1]
-    np.testing.assert_allclose(LevelSetRegressor(**PUBLISHED).fit(data.X, data.y).predict(data.X), expected)
+    np.testing.assert_allclose(
+        LevelSetRegressor(**PUBLISHED).fit(data.X, data.y).predict(data.X), expected
+    )
 
 
 def test_regressor_levels_solve_their_weighted_problems(data):
@@ -79,7 +94,9 @@ def test_regressor_levels_solve_their_weighted_problems(data):
     np.testing.assert_allclose(model.objective_, best, rtol=3e-4)
 
 
-@pytest.mark.parametrize("shape", [np.tanh, np.exp, lambda z: 1e6 + 1e-3 * z], ids=["tanh", "skewed", "units"])
+@pytest.mark.parametrize(
+    "shape", [np.tanh, np.exp, lambda z: 1e6 + 1e-3 * z], ids=["tanh", "skewed", "units"]
+)
 def test_regressor_learns_the_mean_despite_an_outlier(shape):
     data = make_low_rank(1400, (8, 6), 1, random_state=0)
     mean = shape(data.score)

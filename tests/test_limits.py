@@ -3,14 +3,14 @@ import sys
 
 import pytest
 
-
 UNDER_A_CAP = """
 import resource, numpy as np, smmk
 from scipy import sparse
 from smmk import *
 X, y = np.zeros((60_000, 2, 2)), np.arange(60_000) % 2
 fixed = dict(rank=1, lam=1, loss="logistic")
-wide = ProbabilityMatrix(**fixed, H=2, directions="separate").fit(([0, 99_999], [1, 90_000], [0, 1]))
+level, corners = dict(fixed, H=2, directions="separate"), ([0, 99_999], [1, 90_000], [0, 1])
+wide = ProbabilityMatrix(**level).fit(corners)
 open("huge", "wb").truncate(5 * 2**30)
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**29, used + 2**29))
@@ -22,7 +22,7 @@ for request in [
     lambda: MatrixClassifier(kernel=MatrixKernel(n_landmarks=None)).fit(X, y),
     lambda: MatrixClassifier(**fixed, kernel=MatrixKernel(n_landmarks=10**9)).fit(X, y),
     lambda: ProbabilityMatrix(unstored="zero").fit(sparse.eye(10**6)),
-    lambda: ProbabilityMatrix(rank=5000, lam=1, loss="hinge", H=2, directions="separate").fit(([0, 99_999] * 9, [1, 90_000] * 9, [0, 1] * 9), shape=(10**5, 10**6)),
+    lambda: ProbabilityMatrix(**level | {"rank": 5000}).fit(corners),
     lambda: wide.probability_,
     lambda: wide.coef_,
     lambda: smmk.load("huge"),
@@ -36,7 +36,13 @@ for request in [
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is set the Linux way")
 def test_requests_past_a_limit_are_refused_under_a_memory_cap(tmp_path):
-    result = subprocess.run([sys.executable, "-c", UNDER_A_CAP], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    result = subprocess.run(
+        [sys.executable, "-c", UNDER_A_CAP],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
     messages = result.stdout.splitlines()
     assert len(messages) == 11, result.stderr
     assert all("limit" in message or "from" in message for message in messages)

@@ -20,16 +20,27 @@ def fitted(data, **options):
     return LevelSetClassifier(random_state=0, **options).fit(data.X, data.y).predict_proba(data.X)
 
 
-@pytest.mark.parametrize("options", [{}, PUBLISHED | {"n_init": 2}, PUBLISHED | {"kernel": "rbf"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, PUBLISHED | {"n_init": 2}, PUBLISHED | {"kernel": "rbf"}], ids=str
+)
 def test_result_does_not_depend_on_n_jobs(options):
     data, before = make_low_rank(140, (30, 25), random_state=0), threadpool_info()
-    np.testing.assert_array_equal(fitted(data, n_jobs=1, **options), fitted(data, n_jobs=2, **options))
-    assert [pool["num_threads"] for pool in threadpool_info()][: len(before)] == [pool["num_threads"] for pool in before]
+    np.testing.assert_array_equal(
+        fitted(data, n_jobs=1, **options), fitted(data, n_jobs=2, **options)
+    )
+    assert [pool["num_threads"] for pool in threadpool_info()][: len(before)] == [
+        pool["num_threads"] for pool in before
+    ]
 
 
 def test_large_matrix_does_not_depend_on_n_jobs():
     Y = make_probability_matrix((900, 800), random_state=0).Y
-    one, two = (ProbabilityMatrix(rank=2, lam=1e-8, H=2, loss="logistic", directions="separate", n_jobs=k).fit(Y) for k in (1, 2))
+    one, two = (
+        ProbabilityMatrix(
+            rank=2, lam=1e-8, H=2, loss="logistic", directions="separate", n_jobs=k
+        ).fit(Y)
+        for k in (1, 2)
+    )
     np.testing.assert_array_equal(one.coef_, two.coef_)
 
 
@@ -38,11 +49,15 @@ def test_progress_is_silent_in_logs_unless_asked_for(data, capsys):
     assert capsys.readouterr() == ("", "")
     fitted(data, rank=1, verbose=True)
     assert "Cross-validating" in capsys.readouterr().err
+    fitted(data, **PUBLISHED, verbose=True)
+    assert "0/7" in capsys.readouterr().err
 
 
 def test_dask_cluster_gets_the_data_once_and_survives_a_lost_worker(data):
     expected = fitted(data)
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with cluster, Client(cluster) as client:
         sent, scatter = [], client.scatter
         client.scatter = lambda items, **options: sent.append(items) or scatter(items, **options)
@@ -79,7 +94,9 @@ except KeyboardInterrupt:
 
 def test_ctrl_c_stops_every_thread_and_leaves_no_model():
     restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.default_int_handler)}
-    with subprocess.Popen([sys.executable, "-c", SLOW_FIT], stdout=subprocess.PIPE, text=True, **restore) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", SLOW_FIT], stdout=subprocess.PIPE, text=True, **restore
+    ) as child:
         try:
             assert child.stdout.readline() == "fitting\n"
             time.sleep(3)

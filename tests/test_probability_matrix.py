@@ -7,7 +7,14 @@ from scipy import sparse
 from smmk import LevelSetClassifier, ProbabilityMatrix
 from smmk.datasets import load_senate, make_probability_matrix
 
-FIXED = {"rank": 2, "lam": 1e-4, "H": 4, "loss": "logistic", "directions": "separate", "rule": "interpolate"}
+FIXED = {
+    "rank": 2,
+    "lam": 1e-4,
+    "H": 4,
+    "loss": "logistic",
+    "directions": "separate",
+    "rule": "interpolate",
+}
 QUICK = {"loss": "logistic", "directions": "shared", "random_state": 0}
 
 
@@ -23,12 +30,23 @@ def estimate(Y, **options):
 @pytest.mark.parametrize(("loss", "solver"), SOLVERS)
 @pytest.mark.parametrize("rank", [2, 11])
 def test_same_objective_as_explicit_indicators(Y, loss, solver, rank):
-    options = FIXED | {"rank": rank, "lam": 2e-3, "loss": loss, "solver": solver, "tol": 1e-6, "n_init": 5, "max_iter": 1000, "random_state": 0}
+    options = FIXED | {
+        "rank": rank,
+        "lam": 2e-3,
+        "loss": loss,
+        "solver": solver,
+        "tol": 1e-6,
+        "n_init": 5,
+        "max_iter": 1000,
+        "random_state": 0,
+    }
     seen = ~np.isnan(Y)
     indicators = np.eye(Y.size)[seen.ravel()].reshape(-1, *Y.shape)
     explicit = LevelSetClassifier(**options).fit(indicators, Y[seen])
     close = 0.02 if (loss, rank) == ("hinge", 2) else 1e-3  # the hinge has many local minima
-    np.testing.assert_allclose(ProbabilityMatrix(**options).fit(Y).objective_, explicit.objective_, rtol=close)
+    np.testing.assert_allclose(
+        ProbabilityMatrix(**options).fit(Y).objective_, explicit.objective_, rtol=close
+    )
 
 
 @pytest.mark.parametrize(("truth", "bound"), [("logistic", 0.08), ("step", 0.08), ("max", 0.06)])
@@ -40,13 +58,30 @@ def test_default_is_close_to_the_truth(truth, bound):
 def test_every_form_of_input(Y):
     rows, columns = np.nonzero(~np.isnan(Y))
     values = Y[rows, columns]
-    forms = [2 * Y - 1, np.ma.array(Y == 1, mask=np.isnan(Y)), pd.DataFrame(Y).astype("Int8"), pd.DataFrame(Y).astype("boolean"), Y.tolist()]
-    forms += [np.asfortranarray(Y, np.float32), (rows, columns, values), list(zip(rows, columns, values, strict=True))]
-    forms += [pd.DataFrame({"value": values, "row": rows, "column": columns}), sparse.csc_array((values, (rows, columns)))]
+    forms = [
+        2 * Y - 1,
+        np.ma.array(Y == 1, mask=np.isnan(Y)),
+        pd.DataFrame(Y).astype("Int8"),
+        pd.DataFrame(Y).astype("boolean"),
+        Y.tolist(),
+    ]
+    forms += [
+        np.asfortranarray(Y, np.float32),
+        (rows, columns, values),
+        list(zip(rows, columns, values, strict=True)),
+    ]
+    forms += [
+        pd.DataFrame({"value": values, "row": rows, "column": columns}),
+        sparse.csc_array((values, (rows, columns))),
+    ]
     for form in forms:
         np.testing.assert_allclose(estimate(form), estimate(Y), atol=1e-8)
-    np.testing.assert_allclose(estimate((rows.repeat(2), columns.repeat(2), values.repeat(2))), estimate(Y), atol=1e-8)
-    np.testing.assert_allclose(estimate(sparse.csr_array(Y == 1), unstored="zero"), estimate(Y == 1), atol=1e-8)
+    np.testing.assert_allclose(
+        estimate((rows.repeat(2), columns.repeat(2), values.repeat(2))), estimate(Y), atol=1e-8
+    )
+    np.testing.assert_allclose(
+        estimate(sparse.csr_array(Y == 1), unstored="zero"), estimate(Y == 1), atol=1e-8
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,7 +138,15 @@ def test_empty_and_constant_rows():
     assert 0 < zeros < 0.3 and 0.35 < empty < 0.65 and 0.8 < ones < 1
 
 
-@pytest.mark.parametrize("options", [{}, {"effects": True, "penalty": "nuclear", "lam": 2e-3}, {"directions": "shared"}, {"directions": "shared", "loss": "squared_hinge"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"effects": True, "penalty": "nuclear", "lam": 2e-3},
+        {"directions": "shared"},
+        {"directions": "shared", "loss": "squared_hinge"},
+    ],
+)
 def test_a_training_row_given_as_new_gets_its_own_estimate(Y, options):
     model = ProbabilityMatrix(**FIXED | options, tol=1e-10, max_iter=5000, random_state=0).fit(Y)
     np.testing.assert_allclose(model.predict_rows(Y[:3]), model.probability_[:3], atol=2e-3)
@@ -112,7 +155,11 @@ def test_a_training_row_given_as_new_gets_its_own_estimate(Y, options):
 
 def test_pairs_never_build_the_whole_matrix():
     rng = np.random.default_rng(0)
-    triplets = rng.integers(100_000, size=3000), rng.integers(90_000, size=3000), rng.integers(2, size=3000)
+    triplets = (
+        rng.integers(100_000, size=3000),
+        rng.integers(90_000, size=3000),
+        rng.integers(2, size=3000),
+    )
     model = ProbabilityMatrix(**FIXED | {"H": 2}).fit(triplets)
     assert np.mean((model.predict_proba(*triplets[:2]) > 0.5) == triplets[2]) > 0.5
     with pytest.raises(ValueError, match="limit"):

@@ -17,8 +17,14 @@ pytestmark = pytest.mark.xdist_group("r")
 
 
 def run(*command, cwd=None, **variables):
-    environment = os.environ | {"RETICULATE_PYTHON": sys.executable} | {k: str(v) for k, v in variables.items()}
-    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=280)
+    environment = (
+        os.environ
+        | {"RETICULATE_PYTHON": sys.executable}
+        | {k: str(v) for k, v in variables.items()}
+    )
+    result = subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=280
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -46,7 +52,9 @@ def test_r_cmd_check_is_clean(tmp_path):
     """That runs testthat, every help page's example and the vignette."""
     needs_r("reticulate", "testthat", "generics", "knitr", "rmarkdown", "Matrix")
     needs(shutil.which("pandoc"), "pandoc")
-    (tmp_path / "src" / "contrib").mkdir(parents=True)  # an empty repository keeps the check offline
+    (tmp_path / "src" / "contrib").mkdir(
+        parents=True
+    )  # an empty repository keeps the check offline
     (tmp_path / "src" / "contrib" / "PACKAGES").touch()
     (tmp_path / "profile").write_text(f'options(repos = c(CRAN = "{tmp_path.as_uri()}"))\n')
     variables = {"cwd": tmp_path, "R_PROFILE_USER": tmp_path / "profile", "CI": "true"}
@@ -83,23 +91,40 @@ def test_r_and_python_give_the_same_numbers_and_read_each_others_files(data, lib
     fixed = {"rank": 2, "H": 6, "directions": "separate"}
     tuned = smmk.LevelSetClassifier(random_state=0).fit(X, y > 0)
     tuned.save(tmp_path / "from_python")
-    votes = smmk.ProbabilityMatrix(**fixed, lam=1e-4, loss="logistic", rule="interpolate").fit(X[:, :, 0].T > 0)
+    votes = smmk.ProbabilityMatrix(**fixed, lam=1e-4, loss="logistic", rule="interpolate").fit(
+        X[:, :, 0].T > 0
+    )
     expected = [
         tuned.predict_proba(X)[:, 1],
-        smmk.LevelSetRegressor(rank=2, loss="logistic", directions="shared", random_state=0).fit(X, y).predict(X),
-        smmk.LevelSetClassifier(**fixed, lam=0.01, loss="hinge", kernel="rbf").fit(X, y > 0).predict_proba(X)[:, 1],
+        smmk.LevelSetRegressor(rank=2, loss="logistic", directions="shared", random_state=0)
+        .fit(X, y)
+        .predict(X),
+        smmk.LevelSetClassifier(**fixed, lam=0.01, loss="hinge", kernel="rbf")
+        .fit(X, y > 0)
+        .predict_proba(X)[:, 1],
         votes.probability_.ravel("F"),
         tuned.predict_proba(X)[:, 1],
     ]
     run("Rscript", "-e", SAME_FITS, cwd=tmp_path, R_LIBS=library)
-    np.testing.assert_allclose(np.fromfile(tmp_path / "out"), np.concatenate(expected), rtol=0, atol=1e-10)
-    np.testing.assert_allclose(smmk.load(tmp_path / "from_r").coef_, tuned.coef_, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(
+        np.fromfile(tmp_path / "out"), np.concatenate(expected), rtol=0, atol=1e-10
+    )
+    np.testing.assert_allclose(
+        smmk.load(tmp_path / "from_r").coef_, tuned.coef_, rtol=0, atol=1e-10
+    )
 
 
 def test_a_missing_python_side_names_the_cure(library, tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
     code = "cat(tryCatch(smmk::load_senate(), smmk_error = conditionMessage))"
-    message = run("Rscript", "-e", code, cwd=tmp_path, R_LIBS=library, RETICULATE_PYTHON=tmp_path / "bare/bin/python")
+    message = run(
+        "Rscript",
+        "-e",
+        code,
+        cwd=tmp_path,
+        R_LIBS=library,
+        RETICULATE_PYTHON=tmp_path / "bare/bin/python",
+    )
     assert "install_smmk(" in message and "Traceback" not in message
 
 
@@ -120,7 +145,16 @@ def test_ctrl_c_is_an_r_interrupt_and_the_session_lives_on(library):
 def test_rpy2(tmp_path):
     needs_r()
     needs(find_spec("rpy2"), "rpy2")
-    run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests" / "through_rpy2.py", cwd=tmp_path)
+    run(
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        ROOT / "tests" / "through_rpy2.py",
+        cwd=tmp_path,
+    )
 
 
 def test_a_broken_rpy2_names_the_cure(tmp_path):

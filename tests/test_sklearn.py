@@ -17,7 +17,9 @@ TUNED = {"loss": "logistic", "directions": "shared", "cv": 3, "n_jobs": 1}
 def expected_failures(estimator):
     if getattr(estimator, "lam", None) != "auto":
         return {}
-    return {"check_sample_weight_equivalence_on_dense_data": "repeating rows changes the random folds"}
+    return {
+        "check_sample_weight_equivalence_on_dense_data": "repeating rows changes the random folds"
+    }
 
 
 @parametrize_with_checks(
@@ -37,7 +39,9 @@ def test_estimator_checks(estimator, check):
 
 def test_pipeline_in_a_grid_search(data):
     pipeline = make_pipeline(MatrixScaler("row"), LevelSetClassifier(**PUBLISHED))
-    search = GridSearchCV(pipeline, {"levelsetclassifier__lam": [100, 0.02]}, scoring="neg_log_loss")
+    search = GridSearchCV(
+        pipeline, {"levelsetclassifier__lam": [100, 0.02]}, scoring="neg_log_loss"
+    )
     assert search.fit(data.X, data.y).best_params_ == {"levelsetclassifier__lam": 0.02}
 
 
@@ -52,7 +56,9 @@ def test_covariates_are_routed(data):
     with config_context(enable_metadata_routing=True):
         routed = cross_val_score(model, data.X, data.y, cv=KFold(3), params={"covariates": z})
     by_hand = [
-        model.fit(data.X[a], data.y[a], covariates=z[a]).score(data.X[b], data.y[b], covariates=z[b])
+        model.fit(data.X[a], data.y[a], covariates=z[a]).score(
+            data.X[b], data.y[b], covariates=z[b]
+        )
         for a, b in KFold(3).split(z)
     ]
     np.testing.assert_array_equal(routed, by_hand)

@@ -21,7 +21,9 @@ from smmk.solvers.problem import Point, Problem
 def test_full_rank_reaches_the_convex_optimum(loss, solver, n, shape, lam):
     data, rng = make_low_rank(n, shape, random_state=1), np.random.default_rng(0)
     weights, z = rng.uniform(0.2, 3, n), rng.normal(50, 10, (n, 2))
-    model = MatrixClassifier(rank=min(shape), lam=lam, loss=loss, solver=solver, class_weight={0: 0.3, 1: 0.7})
+    model = MatrixClassifier(
+        rank=min(shape), lam=lam, loss=loss, solver=solver, class_weight={0: 0.3, 1: 0.7}
+    )
     model.fit(data.X, data.y, sample_weight=weights, covariates=z)
     total = weights / weights.mean() * np.where(data.y, 0.7, 0.3)
     scores = np.tensordot(data.X, model.coef_) + z @ model.covariate_coef_ + model.intercept_
@@ -36,7 +38,10 @@ def test_badly_scaled_problems_are_solved(data, loss, solver, scale):
     X = data.X * np.array([scale, 1, 1, 1])
     model = MatrixClassifier(rank=4, lam=0.01, loss=loss, solver=solver).fit(X, data.y)
     reached = objective(model.decision_function(X), data.y, model.coef_, 0.01, loss)
-    assert reached <= optimum(data.X * np.array([min(scale, 1e3), 1, 1, 1]), data.y, 0.01, loss) * 1.001
+    assert (
+        reached
+        <= optimum(data.X * np.array([min(scale, 1e3), 1, 1, 1]), data.y, 0.01, loss) * 1.001
+    )
 
 
 def test_nuclear_penalty_reaches_its_convex_optimum(data):
@@ -46,17 +51,32 @@ def test_nuclear_penalty_reaches_its_convex_optimum(data):
 
 
 @pytest.mark.parametrize("method", ["coordinate", "osqp", "interior"])
-@given(seed=st.integers(0, 1000), n=st.integers(4, 60), width=st.integers(1, 30), cost=st.floats(1e-3, 10))
+@given(
+    seed=st.integers(0, 1000),
+    n=st.integers(4, 60),
+    width=st.integers(1, 30),
+    cost=st.floats(1e-3, 10),
+)
 def test_hinge_solvers_close_the_duality_gap(method, seed, n, width, cost):
     rng = np.random.default_rng(seed)
-    Z, y, costs = rng.normal(size=(n, width)), np.resize([1.0, -1.0], n), cost * rng.uniform(0.1, 1, n)
+    Z, y, costs = (
+        rng.normal(size=(n, width)),
+        np.resize([1.0, -1.0], n),
+        cost * rng.uniform(0.1, 1, n),
+    )
     problem = Problem(DenseFeatures(Z), np.ones((n, 1)), np.zeros(n), y, costs, "hinge")
     if method == "interior":
         point = solve_interior(problem, 1e-6).point
     else:
-        point = Solver(method).solve(problem, Point(np.zeros(width), np.zeros(1), np.zeros(n)), 1e-6, False).point
+        point = (
+            Solver(method)
+            .solve(problem, Point(np.zeros(width), np.zeros(1), np.zeros(n)), 1e-6, False)
+            .point
+        )
     alpha = y * point.duals
-    primal = point.weights @ point.weights / 2 + costs @ np.maximum(1 - y * (Z @ point.weights + point.free), 0)
+    primal = point.weights @ point.weights / 2 + costs @ np.maximum(
+        1 - y * (Z @ point.weights + point.free), 0
+    )
     dual = alpha.sum() - np.sum((point.duals @ Z) ** 2) / 2
     assert (alpha >= 0).all() and (alpha <= costs * (1 + 1e-12)).all()
     assert abs(point.duals.sum()) <= 1e-5 * primal
@@ -67,7 +87,9 @@ def test_series_logistic_matches_numpy():
     scores, labels = np.linspace(-45, 45, 1001), np.resize([1.0, -1.0, 0.4], 1001)
     slope, curvature, p = np.empty(1001), np.empty(1001), expit(scores)
     total = DERIVATIVES["logistic"](labels, np.ones(1001), scores, slope, curvature)
-    assert total == pytest.approx(np.sum(np.logaddexp(0, scores) - (labels + 1) / 2 * scores), rel=1e-13)
+    assert total == pytest.approx(
+        np.sum(np.logaddexp(0, scores) - (labels + 1) / 2 * scores), rel=1e-13
+    )
     np.testing.assert_allclose(slope, p - (labels + 1) / 2, atol=1e-13)
     np.testing.assert_allclose(curvature, p * expit(-scores), rtol=1e-11)
 
@@ -77,7 +99,9 @@ def test_series_logistic_matches_numpy():
 def test_reweighted_convex_loss_lies_above(name, at):
     loss, t, at = LOSSES[name], np.linspace(-10, 10, 201), np.array([at])
     convex = LOSSES[loss.convex].value
-    assert (loss.value(at) + loss.weight(at) * (convex(t) - convex(at)) >= loss.value(t) - 1e-12).all()
+    assert (
+        loss.value(at) + loss.weight(at) * (convex(t) - convex(at)) >= loss.value(t) - 1e-12
+    ).all()
 
 
 def test_iteration_cap_warns_with_the_gap(data):

@@ -64,7 +64,10 @@ def test_damage_is_reported_or_harmless(where, bits, tmp_path):
     ],
 )
 def test_foreign_and_newer_files(change, message, tmp_path):
-    with zipfile.ZipFile(SAVED / "separate-v1.smmk") as old, zipfile.ZipFile(tmp_path / "new", "w") as new:
+    with (
+        zipfile.ZipFile(SAVED / "separate-v1.smmk") as old,
+        zipfile.ZipFile(tmp_path / "new", "w") as new,
+    ):
         new.writestr("model.json", json.dumps(json.loads(old.read("model.json")) | change))
         new.writestr("arrays.bin", old.read("arrays.bin"))
     with pytest.raises(ValueError, match=message):

@@ -13,11 +13,15 @@ def support(B):
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
 def test_recovers_the_support_and_is_optimal_on_it(loss):
     data = make_low_rank(500, (30, 20), 1, support=(3, 4), random_state=0)
-    model = MatrixClassifier(rank=3, lam=0.01, loss=loss, support=(3, 4), tol=1e-6).fit(data.X, data.y)
+    model = MatrixClassifier(rank=3, lam=0.01, loss=loss, support=(3, 4), tol=1e-6).fit(
+        data.X, data.y
+    )
     rows, columns = support(model.coef_)
     assert (rows, columns) == support(data.B)
     reached = objective(model.decision_function(data.X), data.y, model.coef_, 0.01, loss)
-    assert reached == pytest.approx(optimum(data.X[:, rows][:, :, columns], data.y, 0.01, loss), rel=1e-4)
+    assert reached == pytest.approx(
+        optimum(data.X[:, rows][:, :, columns], data.y, 0.01, loss), rel=1e-4
+    )
     assert (np.diff(model.objective_history_) <= 0).all()
 
 

@@ -33,7 +33,10 @@ def test_turning_level_sets_are_followed():
 
 
 def test_noise_gives_the_base_rate():
-    errors = [error(make_low_rank(600, (8, 8), link=lambda z: 0.3 + 0 * z, random_state=s), 300)[0] for s in range(3)]
+    errors = [
+        error(make_low_rank(600, (8, 8), link=lambda z: 0.3 + 0 * z, random_state=s), 300)[0]
+        for s in range(3)
+    ]
     assert np.mean(errors) < 0.04
 
 
@@ -53,7 +56,9 @@ def test_separable_data_is_confident_but_never_certain():
 
 def test_average_is_described_by_its_coefficients(data):
     model = LevelSetClassifier(random_state=0).fit(data.X, data.y)
-    assert (model.cv_results_.share > 0).sum() > 1 and model.cv_results_.share.sum() == pytest.approx(1)
+    assert (
+        model.cv_results_.share > 0
+    ).sum() > 1 and model.cv_results_.share.sum() == pytest.approx(1)
     count = (np.einsum("nst,hst->nh", data.X, model.coef_) + model.intercept_ > 0).sum(axis=1)
     assert (np.floor(model.predict_proba(data.X)[:, 1] * model.H_) == count).all()
     assert np.linalg.matrix_rank(model.coef_[0]) <= model.rank_
@@ -65,7 +70,9 @@ def test_a_given_rank_holds_under_averaging(data, rank):
     assert np.linalg.matrix_rank(model.coef_).max() <= model.rank_ and model.rank_ in np.ravel(rank)
 
 
-@pytest.mark.parametrize("scoring", [None, "roc_auc", "neg_brier_score", lambda m, X, y: roc_auc_score(y, m.predict(X))])
+@pytest.mark.parametrize(
+    "scoring", [None, "roc_auc", "neg_brier_score", lambda m, X, y: roc_auc_score(y, m.predict(X))]
+)
 def test_table_matches_scikit_learn_cross_validation(data, scoring):
     options, cv = PUBLISHED | {"rank": 4, "loss": "logistic", "tol": 1e-9}, KFold(3)
     model = LevelSetClassifier(**options | {"lam": [0.01, 1], "H": [3, 6]}, cv=cv, scoring=scoring)
@@ -74,31 +81,50 @@ def test_table_matches_scikit_learn_cross_validation(data, scoring):
     for row in table.itertuples():
         single = LevelSetClassifier(**options | {"lam": row.lam, "H": row.H})
         losses = -cross_val_score(single, data.X, data.y, cv=cv, scoring=scoring or "neg_log_loss")
-        assert (row.cv_loss, row.cv_se) == pytest.approx((losses.mean(), losses.std(ddof=1) / 3**0.5))
+        assert (row.cv_loss, row.cv_se) == pytest.approx(
+            (losses.mean(), losses.std(ddof=1) / 3**0.5)
+        )
     assert (model.lam_, model.H_) == tuple(table.loc[table.cv_loss.idxmin(), ["lam", "H"]])
 
 
 def test_one_standard_error_rule_is_simpler(data):
-    options = {"rank": 2, "lam": list(np.logspace(-3, 0, 13)), "loss": "logistic", "scoring": "accuracy", "random_state": 0}
-    best, simple = (MatrixClassifier(select=s, **options).fit(data.X, data.y) for s in ("best", "1se"))
+    options = {
+        "rank": 2,
+        "lam": list(np.logspace(-3, 0, 13)),
+        "loss": "logistic",
+        "scoring": "accuracy",
+        "random_state": 0,
+    }
+    best, simple = (
+        MatrixClassifier(select=s, **options).fit(data.X, data.y) for s in ("best", "1se")
+    )
     table = best.cv_results_
     winner = table.loc[table.share.idxmax()]
-    assert simple.lam_ == table.lam[table.cv_loss <= winner.cv_loss + winner.cv_se].max() > best.lam_
+    assert (
+        simple.lam_ == table.lam[table.cv_loss <= winner.cv_loss + winner.cv_se].max() > best.lam_
+    )
 
 
 def test_penalty_range_is_extended_past_its_edge():
     data = make_low_rank(400, (4, 4), 1, random_state=0)
     X = data.X.copy()
     X[:, 0, 0] *= 1000  # which throws the first guess at the scale far off
-    model = LevelSetClassifier(rank=4, loss="logistic", penalty="frobenius", directions="shared", random_state=0)
+    model = LevelSetClassifier(
+        rank=4, loss="logistic", penalty="frobenius", directions="shared", random_state=0
+    )
     assert abs(model.fit(X, data.y).predict_proba(X)[:, 1] - data.p).mean() < 0.08
 
 
 @pytest.mark.parametrize(
     "setting",
-    [Setting(2, "hinge", "separate"), Setting(1, "adaptive", "shared"), Setting(1, "logistic", "turning"),
-     Setting(1, "logistic", "shared", support=(2, 2)), Setting(1, "hinge", "shared", MatrixKernel(n_landmarks=9))],
-)  # fmt: skip
+    [
+        Setting(2, "hinge", "separate"),
+        Setting(1, "adaptive", "shared"),
+        Setting(1, "logistic", "turning"),
+        Setting(1, "logistic", "shared", support=(2, 2)),
+        Setting(1, "hinge", "shared", MatrixKernel(n_landmarks=9)),
+    ],
+)
 def test_held_out_samples_do_not_reach_the_fit(data, setting):
     ones = np.ones(150)
     sample = Sample(data.X, data.y * 1.0, ones, ones, np.column_stack([ones, data.X[:, 0, 1] ** 2]))
@@ -106,9 +132,17 @@ def test_held_out_samples_do_not_reach_the_fit(data, setting):
     other["inputs"][110:] *= 50
     other["covariates"][110:, 1] += 9
     other["response"][100:] = 1
-    space, folds = MatrixSpace(150, (6, 4), False, True, False, 0), [(np.arange(100), np.arange(100, 150))]
+    space, folds = (
+        MatrixSpace(150, (6, 4), False, True, False, 0),
+        [(np.arange(100), np.arange(100, 150))],
+    )
     first, second = (
-        validate(Workload(space, s, folds, 1, Controls()), 0, {setting: (0.1, 0.01)}, np.array([0.3, 0.6]))[setting]
+        validate(
+            Workload(space, s, folds, 1, Controls()),
+            0,
+            {setting: (0.1, 0.01)},
+            np.array([0.3, 0.6]),
+        )[setting]
         for s in (sample, replace(sample, **other))
     )
     np.testing.assert_allclose(np.array(first)[:, :10], np.array(second)[:, :10], atol=1e-12)
@@ -128,14 +162,22 @@ def test_repeated_subjects_do_not_leak(exact_copies):
 def test_every_way_to_give_folds(data):
     labels, weights = np.arange(150) % 3, np.arange(150) > 4
     forms = [labels, list("abc") * 50, list(PredefinedSplit(labels).split())]
-    tables = [MatrixClassifier(lam=[0.1, 1], cv=cv).fit(data.X, data.y, weights).cv_results_ for cv in forms]
+    tables = [
+        MatrixClassifier(lam=[0.1, 1], cv=cv).fit(data.X, data.y, weights).cv_results_
+        for cv in forms
+    ]
     for table in tables[1:]:
         np.testing.assert_allclose(table.cv_loss, tables[0].cv_loss)
-    assert LevelSetClassifier(cv=RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)).fit(data.X, data.y).score(data.X, data.y) > 0.7
+    assert (
+        LevelSetClassifier(cv=RepeatedKFold(n_splits=2, n_repeats=2, random_state=0))
+        .fit(data.X, data.y)
+        .score(data.X, data.y)
+        > 0.7
+    )
 
 
 def test_tiny_samples_work_or_say_what_is_lacking(data):
     p = LevelSetClassifier(random_state=0).fit(data.X[:5], [0, 0, 0, 1, 1]).predict_proba(data.X)
-    assert 0.02 < p.min() and p.max() < 0.98
+    assert p.min() > 0.02 and p.max() < 0.98
     with pytest.raises(ValueError, match="at least 2 samples in each class"):
         LevelSetClassifier().fit(data.X[:5], [0, 0, 0, 0, 1])

@@ -5,7 +5,11 @@ import pytest
 from test_r import ROOT, find_spec, needs, needs_r, run
 
 
-@pytest.mark.parametrize("script", [*sorted(ROOT.glob("vignettes/[0-9]_*.py")), ROOT / "vignettes/demo.py"], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "script",
+    [*sorted(ROOT.glob("vignettes/[0-9]_*.py")), ROOT / "vignettes/demo.py"],
+    ids=lambda path: path.stem,
+)
 def test_vignette_runs_and_its_page_is_current(script):
     if "rpy2" in script.read_text():
         needs_r()

@@ -17,7 +17,9 @@ def test_r_fits_with_the_running_python(data):
     fit = r('fit <- smmk(X, X[1, 2, ] > X[5, 1, ], 2, 0.02, 8, "hinge", "separate"); fit')
     expected = LevelSetClassifier(**PUBLISHED).fit(data.X, data.X[:, 0, 1] > data.X[:, 4, 0])
     np.testing.assert_allclose(from_r(fit).coef_, expected.coef_, atol=1e-10)
-    np.testing.assert_allclose(r("predict(fit, X)"), expected.predict_proba(data.X)[:, 1], atol=1e-10)
+    np.testing.assert_allclose(
+        r("predict(fit, X)"), expected.predict_proba(data.X)[:, 1], atol=1e-10
+    )
     assert not r('isNamespaceLoaded("reticulate")')[0]
 
 
@@ -37,7 +39,9 @@ def test_names_and_labels_cross_as_text():
 
 
 def test_from_r_data():
-    np.testing.assert_array_equal(from_r(r("array(1:12, c(2, 3, 2))"))[1], [[7, 9, 11], [8, 10, 12]])
+    np.testing.assert_array_equal(
+        from_r(r("array(1:12, c(2, 3, 2))"))[1], [[7, 9, 11], [8, 10, 12]]
+    )
     np.testing.assert_array_equal(from_r(r("list(diag(2), 2 * diag(2))"))[1], 2 * np.eye(2))
     np.testing.assert_array_equal(from_r(r("matrix(c(TRUE, NA, FALSE), 3)")), [[1], [np.nan], [0]])
     factor = from_r(r('factor(c("b", NA, "a"), c("b", "a"))'))

@@ -66,4 +66,9 @@ show({f"λ = {lam:g}": ladder(lam, 20) for lam in (1e-4, 0.03, 1)})
 
 # %%
 sizes = (60, 600)
-show({f"default, n = {n}": smmk.LevelSetClassifier(random_state=0).fit(data.X[:n], data.y[:n]) for n in sizes})
+show(
+    {
+        f"default, n = {n}": smmk.LevelSetClassifier(random_state=0).fit(data.X[:n], data.y[:n])
+        for n in sizes
+    }
+)

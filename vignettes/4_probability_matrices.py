@@ -46,8 +46,17 @@ data = smmk.datasets.make_probability_matrix(truth="step", random_state=0)
 logistic = {"H": 2, "loss": "logistic", "directions": "separate", "rank": 2}
 _, axes = plt.subplots(1, 2, figsize=(10, 3), sharey=True, layout="constrained")
 for ax, (name, options) in zip(axes, {"logistic": logistic, "default": {}}.items(), strict=True):
-    P = smmk.ProbabilityMatrix(rule="interpolate", random_state=0, **options).fit(data.Y).probability_
-    ax.hist([P[data.P < 0.5], P[data.P > 0.5]], np.linspace(0, 1, 41), stacked=True, label=["p = 0.15", "p = 0.85"])
+    P = (
+        smmk.ProbabilityMatrix(rule="interpolate", random_state=0, **options)
+        .fit(data.Y)
+        .probability_
+    )
+    ax.hist(
+        [P[data.P < 0.5], P[data.P > 0.5]],
+        np.linspace(0, 1, 41),
+        stacked=True,
+        label=["p = 0.15", "p = 0.85"],
+    )
     ax.set(title=f"{name}: mean error {abs(P - data.P).mean():.3f}", xlabel="estimate")
 axes[0].legend()
 plt.show()

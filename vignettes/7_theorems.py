@@ -18,10 +18,14 @@ from settings import QUICK
 import smmk
 from smmk.datasets.synthetic import LINKS
 
-grid = product((10,) if QUICK else (10, 20, 30), (1, 3), (8, 16, 32) if QUICK else (8, 16, 32, 64, 128))
+grid = product(
+    (10,) if QUICK else (10, 20, 30), (1, 3), (8, 16, 32) if QUICK else (8, 16, 32, 64, 128)
+)
 z, other = np.random.default_rng(0).normal(size=(2, 400_000))
 rows = []
-for seed, ((d, r, m), link, _) in enumerate(product(grid, ("logistic", "step"), range(1 if QUICK else 4))):
+for seed, ((d, r, m), link, _) in enumerate(
+    product(grid, ("logistic", "step"), range(1 if QUICK else 4))
+):
     n = m * r * 2 * d
     data = smmk.datasets.make_low_rank(n + 2000, (d, d), r, link, random_state=seed)
     options = {"rank": r, "lam": 0.05 / m, "loss": "hinge"}
@@ -32,7 +36,16 @@ for seed, ((d, r, m), link, _) in enumerate(product(grid, ("logistic", "step"), 
     along = np.sum(fit.coef_ * data.B)
     score = along * z + np.linalg.norm(fit.coef_ - along * data.B) * other + fit.intercept_
     excess = np.mean(abs(2 * LINKS[link](z) - 1) * ((score > 0) != (z > 0)))
-    rows.append({"link": link, "d": d, "r": r, "m": m, "excess": excess, "l1": abs(estimate - data.p[n:]).mean()})
+    rows.append(
+        {
+            "link": link,
+            "d": d,
+            "r": r,
+            "m": m,
+            "excess": excess,
+            "l1": abs(estimate - data.p[n:]).mean(),
+        }
+    )
 results = pd.DataFrame(rows).eval("rate = m ** -0.5")
 
 
@@ -41,7 +54,10 @@ def show(error, rate, predicted, xlabel):
     for ax, (link, part) in zip(axes, results.groupby("link"), strict=True):
         line = smf.ols(f"np.log({error}) ~ np.log({rate})", part).fit(cov_type="HC3")
         low, high = line.conf_int().iloc[1]
-        print(f"{link}: slope {line.params.iloc[1]:.2f} (95% interval {low:.2f} to {high:.2f}); predicted {predicted}")
+        print(
+            f"{link}: slope {line.params.iloc[1]:.2f} (95% interval {low:.2f} to {high:.2f}); "
+            f"predicted {predicted}"
+        )
         for (d, r), cell in part.groupby(["d", "r"]):
             ax.loglog(cell.groupby(rate)[error].mean(), marker="o", label=f"d = {d}, r = {r}")
         ax.set(title=f"{link} link", xlabel=xlabel)
@@ -64,7 +80,12 @@ show("excess", "rate", "at least 1", "√(r (d₁ + d₂) / n)")
 
 # %%
 span = np.log([results.m.min(), results.m.max()])
-show("l1", "m", f"{np.diff(np.log(span) - span)[0] / np.diff(span)[0]:.2f} over this range", "n / (r (d₁ + d₂))")
+show(
+    "l1",
+    "m",
+    f"{np.diff(np.log(span) - span)[0] / np.diff(span)[0]:.2f} over this range",
+    "n / (r (d₁ + d₂))",
+)
 
 # %% [markdown]
 # THEOREM2

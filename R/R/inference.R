@@ -15,7 +15,7 @@
 #' @param X,y,covariates,weights,groups As they were passed to the fit.
 #' @param n_resamples,n_permutations How many to draw.
 #' @param level Of the intervals.
-#' @param newdata,newcovariates What to give prediction intervals for; by default, the training data.
+#' @param newdata,newcovariates What to give intervals for; by default, the training data.
 #' @param cv The number of outer folds, or each sample's fold.
 #' @return The fit.
 #' @examplesIf has_smmk()

@@ -24,7 +24,10 @@ stack_matrices <- function(matrices) {
   for (k in seq_along(matrices)) {
     own <- matrices[[k]]
     if (!identical(dim(own), dim(first))) {
-      fail("The matrices in X differ in shape: X[[1]] is ", shape(first), " but X[[", k, "]] is ", shape(own), ".")
+      fail(
+        "The matrices in X differ in shape: X[[1]] is ", shape(first),
+        " but X[[", k, "]] is ", shape(own), "."
+      )
     }
     matrices[[k]] <- own[
       order_like(rownames(own), rownames(first), k), order_like(colnames(own), colnames(first), k)

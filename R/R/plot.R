@@ -75,8 +75,10 @@ heat_map <- function(values, rows, columns, colours, limits, ...) {
     x = 0:ncol(values) + 0.5, y = 0:nrow(values) + 0.5, z = t(values), col = colours,
     zlim = limits, ylim = c(nrow(values), 0) + 0.5, axes = FALSE, xlab = "", ylab = ""
   ), ...)
-  if (length(columns)) graphics::axis(1, seq_along(columns), columns, FALSE, las = 2, cex.axis = 0.8)
-  if (length(rows)) graphics::axis(2, seq_along(rows), rows, FALSE, las = 1, cex.axis = 0.8)
+  for (side in which(c(length(columns), length(rows)) > 0)) {
+    names <- list(columns, rows)[[side]]
+    graphics::axis(side, seq_along(names), names, tick = FALSE, las = 2, cex.axis = 0.8)
+  }
   graphics::box()
 }
 
@@ -114,11 +116,12 @@ draw_cv <- function(view, about, ...) {
     xlab = about$which, ylab = "cross-validated loss"
   ), ...)
   graphics::segments(view$x, low, view$x, high, col = curves, lwd = 0.5)
-  for (k in seq_len(nlevels(curves))) {
+  colours <- seq_len(nlevels(curves))
+  for (k in colours) {
     graphics::lines(view[as.integer(curves) == k, c("x", "cv_loss")], col = k)
   }
   graphics::points(view[view$chosen, c("x", "cv_loss")], cex = 2.5)
-  graphics::legend("top", levels(curves), col = seq_len(nlevels(curves)), lty = 1, cex = 0.7, bty = "n")
+  graphics::legend("top", levels(curves), col = colours, lty = 1, cex = 0.7, bty = "n")
 }
 
 draw_reliability <- function(view, about, ...) {
@@ -139,7 +142,8 @@ draw_link <- function(view, about, ...) {
 }
 
 draw_matrix <- function(view, about, ...) {
-  panels <- Filter(Negate(is.null), list(observed = view$data, estimated = stats::fitted(about$fit)))
+  panels <- list(observed = view$data, estimated = stats::fitted(about$fit))
+  panels <- Filter(Negate(is.null), panels)
   old <- graphics::par(mfrow = c(1, length(panels)))
   on.exit(graphics::par(old))
   rows <- view$order[[1]]
@@ -148,8 +152,8 @@ draw_matrix <- function(view, about, ...) {
   for (title in names(panels)) {
     draw(heat_map, list(
       values = panels[[title]][rows, columns, drop = FALSE], rows = as.character(names[[1]][rows]),
-      columns = as.character(names[[2]][columns]), colours = grDevices::hcl.colors(51), limits = 0:1,
-      main = title
+      columns = as.character(names[[2]][columns]), colours = grDevices::hcl.colors(51),
+      limits = 0:1, main = title
     ), ...)
   }
 }

@@ -25,7 +25,8 @@ predict.smmk <- function(object, newdata = NULL, type = c("response", "class", "
     values <- stats::fitted(object)
   } else {
     X <- as_matrices(newdata, object$dim)
-    values <- call_python("predict", state = object$state, X = X, covariates = as_covariates(covariates))
+    covariates <- as_covariates(covariates)
+    values <- call_python("predict", state = object$state, X = X, covariates = covariates)
     values <- by_class(values, object, dimnames(X$values)[[3]])
   }
   as_type(values, type, object, margins)
@@ -105,7 +106,11 @@ predict.smmk_matrix <- function(object, rows = NULL, columns = NULL, newdata = N
       rows = positions_in(rows, object, 1), columns = positions_in(columns, object, 2)
     )
   }
-  switch(match.arg(type), response = values, class = (values > 0.5) + 0, link = stats::qlogis(values))
+  switch(match.arg(type),
+    response = values,
+    class = (values > 0.5) + 0,
+    link = stats::qlogis(values)
+  )
 }
 
 #' @rdname predict.smmk_matrix

@@ -67,15 +67,19 @@ def describe(state: bytes) -> dict[str, Any]:
     """The fields of R's fit."""
     estimator = restore(state)
     own, name = estimator.state_, type(estimator).__name__
-    found = {field: getattr(estimator, f"{field}_", None) for field in _FITTED}
+    found: dict[str, Any] = {field: getattr(estimator, f"{field}_", None) for field in _FITTED}
     found["cv_results"] = found["cv_results"] if len(found["cv_results"]) else None
     for kind, result in own.inference.items():
         found[kind] = {field.name: getattr(result, field.name) for field in fields(result)}
         if kind == "cross_validation":
             found[kind]["scores"] = result.scores.rename_axis("measure").reset_index()
-            found[kind]["observed"] = result.observed if own.classes is None else own.classes[result.observed]
+            found[kind]["observed"] = (
+                result.observed if own.classes is None else own.classes[result.observed]
+            )
     validation = own.fits[0].validation if len(own.fits) == 1 else None
-    facts = tables.overview(name, own) | (tables.model_facts(own.fits[0]) if len(own.fits) == 1 else {})
+    facts = tables.overview(name, own) | (
+        tables.model_facts(own.fits[0]) if len(own.fits) == 1 else {}
+    )
     classes = own.classes
     return found | {
         "estimator": name,
@@ -84,17 +88,27 @@ def describe(state: bytes) -> dict[str, Any]:
         "dim": own.layout.shape,
         "dimnames": [own.layout.rows, own.layout.columns],
         "nobs": own.n_samples,
-        "linear": not any(member.setting.kernel for model in own.models for member in model.members),
+        "linear": not any(
+            member.setting.kernel for model in own.models for member in model.members
+        ),
         "cv_loss": np.nan if validation is None else validation.loss,
         "facts": facts,
     }
 
 
-def fit(name: str, options: dict[str, Any], X: dict[str, Any], y: Any, classes: Any, **data: Any) -> dict[str, Any]:
+def fit(
+    name: str, options: dict[str, Any], X: dict[str, Any], y: Any, classes: Any, **data: Any
+) -> dict[str, Any]:
     """`classes` are in R's order, so that the second level is the event."""
     estimator = _estimator(name, options)
     if isinstance(weights := options.get("class_weight"), dict):
-        estimator.class_weight = dict(zip(_labels(classes)[np.atleast_1d(weights["which"]).astype(int) - 1].tolist(), np.atleast_1d(weights["values"]), strict=True))
+        estimator.class_weight = dict(
+            zip(
+                _labels(classes)[np.atleast_1d(weights["which"]).astype(int) - 1].tolist(),
+                np.atleast_1d(weights["values"]),
+                strict=True,
+            )
+        )
     order = None if classes is None else _labels(classes)
     estimator._fit(estimator._read_training(matrices(X), _labels(y), classes=order, **data))
     fitted = estimator._respond(matrices(X), data["covariates"])
@@ -105,7 +119,10 @@ def _entries(Y: dict[str, Any]) -> Any:
     if "values" in Y:
         return pd.DataFrame(Y["values"], _names(Y["rows"]), _names(Y["columns"]))
     table = Y["triplets"]
-    return tuple(table[c] - 1 if c != "value" and table[c].dtype == float else table[c] for c in ("row", "column", "value"))
+    return tuple(
+        table[c] - 1 if c != "value" and table[c].dtype == float else table[c]
+        for c in ("row", "column", "value")
+    )
 
 
 def fit_matrix(options: dict[str, Any], Y: dict[str, Any]) -> dict[str, Any]:
@@ -144,10 +161,15 @@ def summary(state: bytes) -> dict[str, Any]:
     parts = [table for fit in own.fits for table in tables.model_tables(fit, own, 1)]
     parts += tables.inference_tables(own, 1)
     named = {str(table.columns[0]): table for table in parts if len(table)}
-    return {"text": summarise(name, own, 1).as_text(), "tables": named if len(own.fits) == 1 else None}
+    return {
+        "text": summarise(name, own, 1).as_text(),
+        "tables": named if len(own.fits) == 1 else None,
+    }
 
 
-def infer(state: bytes, method: str, X: dict[str, Any], y: Any, options: Any, new: Any, **data: Any) -> dict[str, Any]:
+def infer(
+    state: bytes, method: str, X: dict[str, Any], y: Any, options: Any, new: Any, **data: Any
+) -> dict[str, Any]:
     estimator = copy(restore(state))
     options = {name: _option(value) for name, value in dict(options).items()}
     estimator.set_params(random_state=options.pop("random_state"), verbose=options.pop("verbose"))
@@ -157,25 +179,50 @@ def infer(state: bytes, method: str, X: dict[str, Any], y: Any, options: Any, ne
     return describe(state_of(estimator))
 
 
-def view(state: bytes, which: str, label: Any, X: Any, y: Any, covariates: Any, Y: Any, level: Any) -> Any:
+def view(
+    state: bytes, which: str, label: Any, X: Any, y: Any, covariates: Any, Y: Any, level: Any
+) -> Any:
     """The numbers behind the plot `which`."""
     estimator = restore(state)
     own = estimator.state_
     X, y = X and matrices(X), None if y is None else _labels(y)
     fit = views.fit_of(own, label)
     if which in ("coefficients", "levels"):
-        table = views.across_levels(own, fit.model, 1) if which == "levels" else views.coefficients(own, fit.model, level, 1)
-        return {"values": table.to_numpy(), "rows": np.array(table.index), "columns": np.array(table.columns)}
+        table = (
+            views.across_levels(own, fit.model, 1)
+            if which == "levels"
+            else views.coefficients(own, fit.model, level, 1)
+        )
+        return {
+            "values": table.to_numpy(),
+            "rows": np.array(table.index),
+            "columns": np.array(table.columns),
+        }
     if which in ("rows", "columns"):
-        return views.importances(own, fit.model, which, 20, 1).rename_axis("name").reset_index(name="importance")
+        return (
+            views.importances(own, fit.model, which, 20, 1)
+            .rename_axis("name")
+            .reset_index(name="importance")
+        )
     if which in ("lam", "rank", "H"):
         return views.cv_curves(fit, which)
     if which == "reliability":
         return views.reliability(estimator, X, y, covariates, label, 10)
     if which == "link":
-        return dict(zip(("score", "estimate", "response"), views.link(estimator, X, y, covariates, label), strict=True))
+        return dict(
+            zip(
+                ("score", "estimate", "response"),
+                views.link(estimator, X, y, covariates, label),
+                strict=True,
+            )
+        )
     if which == "matrix":
-        data = Y and read_entries(_entries(Y), own.layout.shape, estimator.unstored, own.symmetric).dense()
+        data = (
+            Y
+            and read_entries(
+                _entries(Y), own.layout.shape, estimator.unstored, own.symmetric
+            ).dense()
+        )
         return {"data": data, "order": [order + 1 for order in views.matrix_order(fit.model)]}
     return views.convergence(fit.model)
 
@@ -188,14 +235,20 @@ def load(path: str) -> dict[str, Any]:
     return describe(state_of(loading.load(path)))
 
 
-def kernel_gram(kernel: dict[str, Any], X: dict[str, Any], Y: dict[str, Any], rows: Any, columns: Any) -> Any:
+def kernel_gram(
+    kernel: dict[str, Any], X: dict[str, Any], Y: dict[str, Any], rows: Any, columns: Any
+) -> Any:
     return _option(kernel).gram(matrices(X).values, matrices(Y).values, rows=rows, columns=columns)
 
 
 def dataset(name: str) -> dict[str, Any]:
     data = dict(getattr(datasets, f"load_{name}")())
     if "Y" in data:
-        return data | {"Y": data["Y"].to_numpy(), "row_names": data["Y"].index, "column_names": data["Y"].columns}
+        return data | {
+            "Y": data["Y"].to_numpy(),
+            "row_names": data["Y"].index,
+            "column_names": data["Y"].columns,
+        }
     return data | {"X": np.moveaxis(data["X"], 0, -1)}
 
 

@@ -53,7 +53,7 @@ def make_low_rank(
 def make_turning(
     n_samples: int = 2000, shape: tuple[int, int] = (20, 20), random_state: int | None = None
 ) -> Bunch:
-    """Level sets that turn: p = atan2(z2, -z1) / π for two rank-1 scores, z2 reflected to be positive.
+    """Level sets that turn: p = atan2(z2, -z1) / π for two rank-1 scores, with z2 made positive.
 
     Returns a Bunch of `X`, `y`, `p` and `B` (2, d1, d2).
     """
@@ -104,7 +104,9 @@ def make_probability_matrix(
     truths = {
         "logistic": lambda: expit(1.5 * Z / Z.std()),
         "step": lambda: 0.15 + 0.7 * (Z > 0),
-        "max": lambda: 0.05 + 0.9 * np.maximum.outer(rng.random(shape[0]), rng.random(shape[1])) ** 2,
+        "max": lambda: (
+            0.05 + 0.9 * np.maximum.outer(rng.random(shape[0]), rng.random(shape[1])) ** 2
+        ),
     }
     P = truths[one_of(*truths)(truth, "truth")]()
     return Bunch(Y=np.where(rng.random(shape) < observed, rng.random(shape) < P, np.nan), P=P)

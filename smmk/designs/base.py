@@ -60,7 +60,7 @@ class Step:
 
 def keep_weights(_: Problem, solution: Solution) -> tuple[Array, float]:
     """Finish a step of a design whose state is just its weights."""
-    return solution.point.weights, solution.point.weights @ solution.point.weights
+    return solution.point.weights, solution.point.penalty
 
 
 class Design:

@@ -14,7 +14,7 @@ from smmk.scorers import EntryScorer
 from smmk.solvers.block_features import BlockFeatures, Grouping
 from smmk.solvers.problem import Problem, Solution
 
-EFFECT_SPREAD = 1.5  # the prior standard deviation that the effects' ridge penalty stands for
+EFFECT_SPREAD = 1.0  # the prior standard deviation that the effects' ridge penalty stands for
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,11 @@ class EntryDesign(Design):
             sums = np.bincount(group.blocks, contrast, len(group.starts) - 1)
             contrast -= (sums / (np.diff(group.starts) + 2))[group.blocks]
         by_row = self.groupings[0]
-        parts = contrast[by_row.order], by_row.ordered_rows.view(np.int32), by_row.starts.astype(np.int32)
+        parts = (
+            contrast[by_row.order],
+            by_row.ordered_rows.view(np.int32),
+            by_row.starts.astype(np.int32),
+        )
         return sparse.csr_array(parts, shape=self.shape)
 
     def resume(self, state: EntryState) -> EntryState:

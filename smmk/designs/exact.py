@@ -49,16 +49,16 @@ def _duals_of(root: GramRoot, problem: Problem, solution: Solution) -> tuple[Arr
     weights = duals @ root.table
     if problem.loss != "logistic":
         scores = solution.scores + root.table @ (weights - point.weights)
-        loss = problem.costs @ LOSSES[problem.loss].value(problem.labels * scores)
+        loss = float(problem.costs @ LOSSES[problem.loss].value(problem.labels * scores))
         if loss + weights @ weights / 2 <= solution.objective * (1 + 3 * solution.gap + 1e-12):
             point.weights, solution.scores, solution.loss = weights, scores, loss
-            return duals, weights @ weights
+            return duals, point.penalty
     duals = duals + root.expand(point.weights - weights)
-    return duals - duals.mean(), point.weights @ point.weights
+    return duals - duals.mean(), point.penalty
 
 
 def _kept_samples(duals: Array) -> Array:
-    used = duals.any(axis=0)
+    used = np.count_nonzero(duals, axis=0) > 0
     used[0] |= not used.any()
     return used
 
@@ -83,7 +83,9 @@ class ExactDesign(Design):
 
     def start(self, task: Task, rng: np.random.Generator | None) -> Expansion:
         if rng is not None:
-            factors = [random_basis(rng, s.count, r) for s, r in zip(self.tiles, self.ranks, strict=True)]
+            factors = [
+                random_basis(rng, s.count, r) for s, r in zip(self.tiles, self.ranks, strict=True)
+            ]
         else:
             # The levels of a ladder have one contrast up to scale, and so share this pass.
             contrast = task.contrast(self.free)
@@ -137,7 +139,8 @@ class ExactDesign(Design):
                 rights.append(P @ whiten)
             # After a rejected kernel step, P and the duals no longer describe the current fit.
             fresh = all(
-                np.array_equal(C, P @ P.T) for C, P in zip(state.couplings, state.factors, strict=True)
+                np.array_equal(C, P @ P.T)
+                for C, P in zip(state.couplings, state.factors, strict=True)
             )
             done = partial(_new_loadings, state, rights)
             yield Step(DenseFeatures(np.hstack(tables)), np.concatenate(current), done, None, fresh)
@@ -169,7 +172,7 @@ def _new_loadings(
         # Directions that died are refilled from the old factor, so the rank can recover.
         mixed = np.hstack([W / (np.abs(W).max() or 1.0), 1e-8 * old])
         factors.append(np.linalg.svd(mixed, full_matrices=False)[0][:, : old.shape[1]])
-    return Expansion(state.duals, couplings, factors), weights @ weights
+    return Expansion(state.duals, couplings, factors), solution.point.penalty
 
 
 class AdditiveDesign(Design):

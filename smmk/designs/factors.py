@@ -34,7 +34,7 @@ class Factors:
 
     @property
     def penalty(self) -> float:
-        return self.values.sum() if self.nuclear else self.values @ self.values
+        return float(self.values.sum() if self.nuclear else self.values @ self.values)
 
     def matrix(self) -> Array:
         return (self.sides[0] * self.values) @ self.sides[1].T

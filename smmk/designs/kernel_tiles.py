@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 CACHE_BYTES = 2**30
 _TILE_VALUES = 4_000_000
+_LARGEST_TILE = 5000  # vectors along a side
 
 
 class KernelTiles:
@@ -25,7 +26,9 @@ class KernelTiles:
     def __init__(self, kernel: VectorKernel, vectors: Array, budget: float) -> None:
         self.kernel, self.vectors = kernel, vectors
         self.n, self.count = vectors.shape[:2]
-        strips = -(-self.n // max(1, min(int(_TILE_VALUES**0.5) // self.count, 128)))
+        # Tiles of under 20 samples spend more time on their results than on the kernel values.
+        side = max(int(_TILE_VALUES**0.5) // self.count, min(20, _LARGEST_TILE // self.count), 1)
+        strips = -(-self.n // min(side, 128))
         cuts = [slice(self.n * k // strips, self.n * (k + 1) // strips) for k in range(strips)]
         self._tiles = [(rows, columns) for k, rows in enumerate(cuts) for columns in cuts[: k + 1]]
         tile_bytes = (self.n / strips * self.count) ** 2 * vectors.itemsize

@@ -10,7 +10,7 @@ from smmk.scorers import KernelScorer, KernelSide, LandmarkSide
 
 
 class LandmarkPanels:
-    """For each side, the matrices whose row s is φ(x_s), with φ built on random training vectors."""
+    """For each side, the matrices whose row s is φ(x_s), with φ built on random vectors of X."""
 
     def __init__(
         self, X: Array, kernels: dict[str, VectorKernel], count: int, dtype: DTypeLike, seed: int

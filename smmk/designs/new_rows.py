@@ -10,7 +10,7 @@ from smmk.solvers.block_features import BlockFeatures, Grouping
 
 
 class NewRowDesign(Design):
-    """A state is the rows' weights on the features `right[:, :-1]`; the last column is an offset."""
+    """A state is the rows' weights on `right[:, :-1]`; the last column is an offset."""
 
     n_blocks = 1
 

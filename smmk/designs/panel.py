@@ -10,7 +10,7 @@ from smmk.arrays import Array, compiled
 from smmk.parallel import in_slices
 
 _LANES = 64  # samples that lie side by side in memory, one in each vector lane
-_BLAS_RANK = 5  # from this rank on, BLAS beats the compiled loop
+_BLAS_RANK = 10  # from this rank on, BLAS beats the compiled loop
 
 
 @compiled
@@ -26,9 +26,16 @@ def _interleave(X: Array, origin: Array, scale: float, out: Array) -> None:
 
 @compiled
 def _project(
-    tiles: Array, outer: int, inner: int, basis: Array, scale: float, centre: Array, out: Array, column: int
+    tiles: Array,
+    outer: int,
+    inner: int,
+    basis: Array,
+    scale: float,
+    centre: Array,
+    out: Array,
+    column: int,
 ) -> None:
-    """out[i, column + s * rank + k] = scale * Σ_t X_i[s * outer + t * inner] * basis[t, k], less `centre`."""
+    """Row i of `out` gets scale * Σ_t X_i[s * outer + t * inner] * basis[t, k] - centre[s, k]."""
     length, rank = basis.shape
     kept = tiles.shape[1] // length
     sums = np.zeros((kept * rank, _LANES), tiles.dtype)
@@ -108,10 +115,10 @@ class Panel:
                 _project(self.tiles[first:last], *strides, basis, scale, centre, rows, column)
                 return
             for tile, begin in enumerate(range(0, len(rows), _LANES), first):
-                x = self.tiles[tile].reshape(d1, d2, _LANES)
-                sums = (basis.T @ (x.swapaxes(0, 1) if side else x)).reshape(-1, _LANES)
+                x = self.tiles[tile].reshape(d1, d2, _LANES)[..., : len(rows) - begin]
+                sums = (basis.T @ (x.swapaxes(0, 1) if side else x)).reshape(-1, x.shape[2])
                 target = rows[begin : begin + _LANES, column : column + len(sums)]
-                np.multiply(sums.T[: len(target)], scale, out=target, dtype=float)
+                np.multiply(sums.T, scale, out=target, dtype=float)
                 target -= centre
 
         in_slices(part, len(self.tiles), work=self.tiles.size / 3)

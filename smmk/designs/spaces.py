@@ -96,13 +96,19 @@ class MatrixSpace:
     def penalty_scale(self, setting: Setting, X: Array) -> float:
         kernel = setting.kernel
         if kernel not in self._variances:
-            self._variances[kernel] = _total_variance(np.ascontiguousarray(X[:: -(-len(X) // 100)], float), kernel) or 1.0
+            self._variances[kernel] = (
+                _total_variance(np.ascontiguousarray(X[:: -(-len(X) // 100)], float), kernel) or 1.0
+            )
         # A kernel's features have no set number; 50 is about what a smooth one uses.
-        shape = self.shape if kernel is None else (self.full_rank(kernel), 50 * self.full_rank(kernel))
+        shape = (
+            self.shape if kernel is None else (self.full_rank(kernel), 50 * self.full_rank(kernel))
+        )
         return _penalty_scale(setting, shape, self._variances[kernel], self.n)
 
     def workbench(self, X: Array, free: Array, kernel: MatrixKernel | None) -> "Workbench":
-        return _LinearBench(self, X, free) if kernel is None else _KernelBench(self, X, free, kernel)
+        return (
+            _LinearBench(self, X, free) if kernel is None else _KernelBench(self, X, free, kernel)
+        )
 
     @property
     def dtype(self) -> type:
@@ -128,7 +134,7 @@ class EntrySpace:
     shape: tuple[int, int]
     symmetric: bool
 
-    def full_rank(self, kernel: None) -> int:
+    def full_rank(self, kernel: MatrixKernel | None) -> int:
         return min(self.shape)
 
     def check(self, setting: Setting) -> None:
@@ -138,7 +144,7 @@ class EntrySpace:
     def penalty_scale(self, setting: Setting, X: Array) -> float:
         return _penalty_scale(setting, self.shape, 1.0, self.n)
 
-    def workbench(self, X: Array, free: Array, kernel: None) -> "Workbench":
+    def workbench(self, X: Array, free: Array, kernel: MatrixKernel | None) -> "Workbench":
         return _EntryBench(self, X, free)
 
 

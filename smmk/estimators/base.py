@@ -91,7 +91,7 @@ class Estimator(BaseEstimator):
                 return ranks[0]
             total = sum(ranks) + (model.members[0].setting.directions == "turning")
             total = min(total, *self._state.layout.shape)
-            listed = [] if isinstance(self.rank, str) else np.ravel(self.rank)
+            listed = np.ravel([] if isinstance(self.rank, str) else self.rank)
             return int(min((r for r in listed if r >= total), default=total))
 
         return self._per_model(rank)

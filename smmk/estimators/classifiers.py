@@ -28,7 +28,9 @@ class _Classifier(ClassifierMixin, InferringEstimator):
         classes, codes = encode_labels(y, state.classes)
         weights = blank.mass
         if self.class_weight is not None:
-            by_class = compute_class_weight(self.class_weight, classes=classes, y=y, sample_weight=weights)
+            by_class = compute_class_weight(
+                self.class_weight, classes=classes, y=y, sample_weight=weights
+            )
             if not (np.isfinite(by_class) & (by_class > 0)).all():
                 raise ValueError(f"class_weight must be positive; got {self.class_weight!r}.")
             weights = weights * by_class[codes]
@@ -57,7 +59,9 @@ class _Classifier(ClassifierMixin, InferringEstimator):
     def predict(self, X: Any, covariates: Any = None) -> Array:
         """(n,) labels."""
         scores = self.decision_function(X, covariates)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+        return self.classes_[
+            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
         """Accuracy."""

@@ -77,7 +77,9 @@ def documented(cls: type[T]) -> type[T]:
         if name in defaults:
             kind, description = text.split("\n", 1)
             default = repr(defaults[name]).replace("'", '"')
-            entries.append(f"{name} : {kind}, default={default}\n{indent(dedent(description), '    ')}")
+            entries.append(
+                f"{name} : {kind}, default={default}\n{indent(dedent(description), '    ')}"
+            )
     summary, _, rest = (cls.__doc__ or "").partition("\n")
     cls.__doc__ = f"{summary}\n{dedent(rest)}".replace("{parameters}", "\n".join(entries))
     return cls

@@ -15,8 +15,9 @@ from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
 from smmk.inputs.matrices import check_finite, read_like, twins_of
 from smmk.inputs.parameters import whole
 from smmk.inputs.responses import encode_labels
+from smmk.jobs import Jobs
 from smmk.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
-from smmk.parallel import Jobs, using_cores
+from smmk.parallel import using_cores
 from smmk.tuning.folds import Fold, make_folds
 from smmk.tuning.plan import AUTO_KERNELS
 
@@ -35,7 +36,9 @@ class InferringEstimator(SupervisedEstimator):
         self.state_ = replace(self._state, inference=self._state.inference | {name: result})
         return result
 
-    def _read_again(self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any) -> Training:
+    def _read_again(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any
+    ) -> Training:
         state = self._state
         X = read_like(X, state.layout, type(self).__name__)
         data = self._read_training(X, y, sample_weight, groups, covariates, state.classes)
@@ -69,14 +72,18 @@ class InferringEstimator(SupervisedEstimator):
         X_new = read_like(X_new, state.layout, type(self).__name__)
         check_finite(X_new)
         needed = 16.0 * n_resamples * len(state.fits) * (len(X_new) + X_new[0].size)
-        check_bytes(needed, MAX_DENSE_BYTES, "This bootstrap", "Use fewer resamples or a smaller X_new.")
+        check_bytes(
+            needed, MAX_DENSE_BYTES, "This bootstrap", "Use fewer resamples or a smaller X_new."
+        )
         new = X_new, state.covariates.encode(covariates_new, len(X_new))
         units = np.arange(len(data.y)) if data.groups is None else data.groups
         strata = np.zeros(units.max() + 1, int)
         if state.classes is not None:
             strata[units] = encode_labels(data.y, state.classes)[1]
         tuner = self._tuner(state.layout.shape)
-        work = Resampling(state, space_of(state, tuner), tuner.controls, data.samples, units, strata, new)
+        work = Resampling(
+            state, space_of(state, tuner), tuner.controls, data.samples, units, strata, new
+        )
         with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
             return self._keep("bootstrap", bootstrap(work, n_resamples, level, jobs))
 
@@ -111,7 +118,9 @@ class InferringEstimator(SupervisedEstimator):
         response = encode_labels(data.y, state.classes)[1] if classify else data.y.astype(float)
         twins = twins_of(data.samples[0].inputs) if data.groups is None else None
         folds = make_folds(cv or 5, response, classify, data.groups, twins, seed, data.kept)
-        if classify and any(len(np.unique(response[train])) <= response.max() for train, _ in folds):
+        if classify and any(
+            len(np.unique(response[train])) <= response.max() for train, _ in folds
+        ):
             raise ValueError("An outer fold leaves a class out of its training part.")
         work = _Nesting(inner, data, response)
         with Jobs(work, self.n_jobs, self.verbose, "Nested cross-validation") as jobs:
@@ -134,5 +143,18 @@ def _outer_fold(work: _Nesting, fold: Fold) -> tuple[Array, Array, Array]:
 
     groups = None if data.groups is None else data.groups[fold[0]]
     model = clone(work.estimator)
-    model._fit(model._read_training(train.inputs, data.y[fold[0]], train.mass, groups, covariates(train.covariates), data.state.classes))
-    return work.response[fold[1]], model._respond(test.inputs, covariates(test.covariates)), test.mass
+    model._fit(
+        model._read_training(
+            train.inputs,
+            data.y[fold[0]],
+            train.mass,
+            groups,
+            covariates(train.covariates),
+            data.state.classes,
+        )
+    )
+    return (
+        work.response[fold[1]],
+        model._respond(test.inputs, covariates(test.covariates)),
+        test.mass,
+    )

@@ -75,7 +75,11 @@ class ProbabilityMatrix(LadderEstimator):
         entries = entries.mirrored() if symmetric else entries
         n, ones = len(entries.values), int(entries.values.sum())
         if ones in (0, n):
-            found = "no observed entries" if n == 0 else f"all {'ones' if ones else 'zeros'} where observed"
+            found = (
+                "no observed entries"
+                if n == 0
+                else f"all {'ones' if ones else 'zeros'} where observed"
+            )
             raise ValueError(
                 f"Y has {found}, so there is nothing to tell apart. "
                 "If the missing entries are really zeros, fill them in."
@@ -103,7 +107,9 @@ class ProbabilityMatrix(LadderEstimator):
         if getattr(cv, "shape", None) == pairs.shape:
             cv = np.asarray(cv)[first]
         folds = make_folds(cv, entries.values[first], True, None, None, seed)
-        return [(np.flatnonzero(np.isin(pairs, a)), np.flatnonzero(np.isin(pairs, b))) for a, b in folds]
+        return [
+            (np.flatnonzero(np.isin(pairs, a)), np.flatnonzero(np.isin(pairs, b))) for a, b in folds
+        ]
 
     def _positions(self, index: Any, axis: int) -> Array:
         index, labels = np.asarray(index), self._state.labels[axis]
@@ -139,12 +145,17 @@ class ProbabilityMatrix(LadderEstimator):
         if isinstance(Y, pd.Series):
             Y = Y.to_frame().T
         if isinstance(Y, pd.DataFrame):
-            Y = Y.iloc[:, order_of(names_of(Y.columns), state.layout.columns, "columns of Y and of the fit")]
+            Y = Y.iloc[
+                :,
+                order_of(names_of(Y.columns), state.layout.columns, "columns of Y and of the fit"),
+            ]
         elif np.ndim(Y) == 1:
             Y = np.ma.atleast_2d(Y)
         entries = read_entries(Y, unstored=self.unstored)
         if entries.shape[1] != state.layout.shape[1]:
-            raise ValueError(f"Y has {entries.shape[1]} columns; the fit has {state.layout.shape[1]}.")
+            raise ValueError(
+                f"Y has {entries.shape[1]} columns; the fit has {state.layout.shape[1]}."
+            )
         with using_cores(self.n_jobs):
             members = [_with_new_rows(member, entries, state) for member in model.members]
         labels = entries.labels[0], state.labels[1]
@@ -157,7 +168,12 @@ def _sample(entries: Entries) -> Sample:
 
 
 def _predict(model: Model, rows: Array, columns: Array) -> Array:
-    check_bytes(8.0 * rows.size, MAX_DENSE_BYTES, "That many probabilities", "Use predict_proba on fewer pairs.")
+    check_bytes(
+        8.0 * rows.size,
+        MAX_DENSE_BYTES,
+        "That many probabilities",
+        "Use predict_proba on fewer pairs.",
+    )
     out = np.empty(rows.size)
     for begin in range(0, rows.size, _CHUNK):
         chunk = slice(begin, begin + _CHUNK)
@@ -179,10 +195,14 @@ def _with_new_rows(member: Member, entries: Entries, state: State) -> Member:
     left = np.zeros((len(scorer.left), entries.shape[0], scorer.left.shape[2]))
     left[..., -1] = 1
     if len(entries.values):
-        by_row = Grouping.of(entries.pairs[:, 0].copy(), entries.pairs[:, 1].copy(), entries.shape[0])
+        by_row = Grouping.of(
+            entries.pairs[:, 0].copy(), entries.pairs[:, 1].copy(), entries.shape[0]
+        )
         separate = member.setting.directions == "separate"
         levels = ladder.levels if separate else state.class_counts[1:] / state.n_samples
-        lam = member.lam * state.n_samples / len(entries.values)  # each entry weighs what it did in the fit
+        lam = (
+            member.lam * state.n_samples / len(entries.values)
+        )  # each entry weighs what it did in the fit
         for k, level in enumerate(levels):
             design = NewRowDesign(by_row, scorer.right[k], member.free[0, k])
             task = task_of(_sample(entries), member.setting, lam, level)

@@ -44,7 +44,9 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
         y = read_numbers(y, "y")
         low, high = response_range(y, blank.mass)
         if low == high:
-            raise ValueError(f"y is constant over its {len(y)} sample(s), so there is nothing to fit.")
+            raise ValueError(
+                f"y is constant over its {len(y)} sample(s), so there is nothing to fit."
+            )
         span = high - low
         sample = replace(blank, response=np.clip((y - low) / span, 0, 1), low=low, span=span)
         return [sample], replace(state, low=low, span=span)

@@ -60,7 +60,15 @@ class SupervisedEstimator(Estimator):
         """Fill in the response of each model to fit."""
         raise NotImplementedError
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any, classes: Array | None = None) -> Training:
+    def _read_training(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        covariates: Any,
+        classes: Array | None = None,
+    ) -> Training:
         """`classes` sets the order of the labels, which is otherwise sorted."""
         X, layout = read_matrices(X)
         y = read_vector(y, "y")
@@ -72,8 +80,18 @@ class SupervisedEstimator(Estimator):
         kept = slice(None) if weights.all() else np.flatnonzero(weights)
         blank = Sample(X, weights, weights, weights, code.encode(covariates, len(y))).take(kept)
         if len(code.names) >= len(blank):
-            raise ValueError(f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples.")
-        state = State([], layout, len(blank), is_symmetric(blank.inputs), code, classes, grouped=groups is not None)
+            raise ValueError(
+                f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples."
+            )
+        state = State(
+            [],
+            layout,
+            len(blank),
+            is_symmetric(blank.inputs),
+            code,
+            classes,
+            grouped=groups is not None,
+        )
         samples, state = self._pose(blank, y[kept], state)
         groups = None if groups is None else pd.factorize(groups[kept])[0]
         return Training(samples, y[kept], groups, kept, state)
@@ -108,8 +126,7 @@ class SupervisedEstimator(Estimator):
 
     def _folds(self, data: Training, sample: Sample, seed: int, cv: Any) -> list[Fold]:
         twins = twins_of(sample.inputs) if data.groups is None else None
-        binary = data.state.classes is not None
-        return make_folds(cv, sample.response, binary, data.groups, twins, seed, data.kept)
+        return make_folds(cv, sample.response, sample.binary, data.groups, twins, seed, data.kept)
 
     def _channels(self, X: Any, covariates: Any) -> list[tuple[Model, Array]]:
         state = self._state

@@ -9,8 +9,8 @@ from smmk.alternating import Controls
 from smmk.arrays import Array
 from smmk.designs.spaces import MatrixSpace
 from smmk.inference.results import Bootstrap
+from smmk.jobs import Jobs
 from smmk.model import Model
-from smmk.parallel import Jobs
 from smmk.sample import Sample
 from smmk.state import State, importance, main_coefficients
 from smmk.training import Trainer
@@ -66,7 +66,9 @@ def _resample(work: Resampling, indices: range) -> list[dict[str, Array]]:
     results = []
     for index in indices:
         counts, pairs = _draw(work, index), zip(work.state.models, work.samples, strict=True)
-        results.append(_measure(work, [_refit(work, model, sample, counts) for model, sample in pairs]))
+        results.append(
+            _measure(work, [_refit(work, model, sample, counts) for model, sample in pairs])
+        )
     return results
 
 

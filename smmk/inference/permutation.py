@@ -77,7 +77,9 @@ def permutation_test(
     kernels: list[MatrixKernel | None], n_permutations: int,
 ) -> PermutationTest:  # fmt: skip
     sample, adjustment = samples[0], _Adjustment.of(samples[0])
-    residuals = adjustment.project(adjustment.roots * np.column_stack([s.response for s in samples]))
+    residuals = adjustment.project(
+        adjustment.roots * np.column_stack([s.response for s in samples])
+    )
     shuffled = _shuffler(groups, space.seed)
 
     def statistics(features: Array, linear: bool, indices: range) -> Array:
@@ -90,15 +92,23 @@ def permutation_test(
             sizes += [(pulls**2 / ((features**2).sum(axis=0) + 1e-300)).max(axis=1)]
         return np.column_stack(sizes).reshape(len(indices), len(samples), -1).sum(axis=1)
 
-    batches = [range(k, min(k + _BATCH, n_permutations + 1)) for k in range(0, n_permutations + 1, _BATCH)]
+    batches = [
+        range(k, min(k + _BATCH, n_permutations + 1)) for k in range(0, n_permutations + 1, _BATCH)
+    ]
     found = []
     for kernel in kernels:
         flat = sample.inputs.reshape(len(sample), -1)
-        table = np.subtract(flat, flat[0], dtype=float) if kernel is None else _kernel_features(space, sample, kernel)
+        table = (
+            np.subtract(flat, flat[0], dtype=float)
+            if kernel is None
+            else _kernel_features(space, sample, kernel)
+        )
         job = partial(statistics, adjustment.features(table), kernel is None)
         found.append(np.vstack(in_threads(job, batches, worth_it=True)))
     # Standardising treats the observed row like any other, which keeps the test valid.
     table = np.hstack(found)
-    combined = ((table - table.mean(axis=0)) / (table.std(axis=0) + 1e-9 * table.mean(axis=0) + 1e-300)).max(axis=1)
+    combined = (
+        (table - table.mean(axis=0)) / (table.std(axis=0) + 1e-9 * table.mean(axis=0) + 1e-300)
+    ).max(axis=1)
     p_value = float(np.mean(combined >= combined[0] - 1e-6))
     return PermutationTest(p_value, float(combined[0]), n_permutations, combined[1:])

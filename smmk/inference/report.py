@@ -29,7 +29,9 @@ def _classification(y: Array, predicted: Array, weights: Array, ladder: bool) ->
     both = truth.any(axis=0).all() and not truth.all(axis=0).any()
     scores = {
         "accuracy": np.average(guess == y, weights=weights),
-        "AUC": roc_auc_score(truth.squeeze(), predicted.squeeze(), sample_weight=weights) if both else np.nan,
+        "AUC": roc_auc_score(truth.squeeze(), predicted.squeeze(), sample_weight=weights)
+        if both
+        else np.nan,
     }
     if not ladder:
         return scores
@@ -37,7 +39,9 @@ def _classification(y: Array, predicted: Array, weights: Array, ladder: bool) ->
     slope = np.nan
     if both:
         logits, spread = logit(predicted).reshape(-1, 1), np.repeat(weights, truth.shape[1])
-        slope = LogisticRegression(C=100).fit(logits, truth.ravel(), spread / spread.mean()).coef_[0, 0]
+        slope = (
+            LogisticRegression(C=100).fit(logits, truth.ravel(), spread / spread.mean()).coef_[0, 0]
+        )
     return {
         "log loss": np.average(-np.log(given), weights=weights),
         "Brier score": np.average(((predicted - truth) ** 2).sum(axis=1), weights=weights),

@@ -27,7 +27,11 @@ def _levels(column: pd.Series) -> list[str] | None:
         return None
     levels = [str(level) for level in pd.Categorical(column).remove_unused_categories().categories]
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    numbers = not declared and len(levels) > 2 and pd.to_numeric(pd.Series(levels), "coerce").notna().all()
+    numbers = (
+        not declared
+        and len(levels) > 2
+        and pd.to_numeric(pd.Series(levels), "coerce").notna().all()
+    )
     if numbers or len(levels) > max(10, len(column) // 2):
         raise ValueError(
             f"Covariate {column.name!r} is not numeric and has {len(levels)} distinct values, such "
@@ -68,7 +72,9 @@ class CovariateCode:
         if self.columns and set(self.columns) <= set(names := names_of(frame.columns) or []):
             frame = frame.loc[:, np.isin(names, self.columns)]
         if frame.shape[1] != len(self.levels):
-            raise ValueError(f"Got {frame.shape[1]} covariates, but the model has {len(self.levels)}.")
+            raise ValueError(
+                f"Got {frame.shape[1]} covariates, but the model has {len(self.levels)}."
+            )
         order = order_of(names_of(frame.columns), self.columns, "covariates and those of the fit")
         parts = [np.ones((n, 1))]
         for (name, column), levels in zip(frame.iloc[:, order].items(), self.levels, strict=True):
@@ -79,7 +85,7 @@ class CovariateCode:
             codes = pd.Index(levels).get_indexer(text)
             if codes.min() < 0:
                 raise ValueError(
-                    f"Covariate {name!r} has the level {text[codes.argmin()]!r}, not seen in the fit."
+                    f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the fit."
                 )
             parts.append(codes[:, None] == np.arange(1, len(levels)))
         return np.hstack(parts)

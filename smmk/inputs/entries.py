@@ -29,7 +29,9 @@ class Entries:
         """The mean of the trials at each entry, NaN where there were none."""
         cells, size = np.ravel_multi_index(tuple(self.pairs.T), self.shape), np.prod(self.shape)
         counts = np.bincount(cells, minlength=size)
-        return (np.bincount(cells, self.values, size) / np.where(counts, counts, np.nan)).reshape(self.shape)
+        return (np.bincount(cells, self.values, size) / np.where(counts, counts, np.nan)).reshape(
+            self.shape
+        )
 
     def keys(self, flipped: bool = False) -> Array:
         rows, columns = self.pairs.T[::-1] if flipped else self.pairs.T
@@ -40,7 +42,12 @@ class Entries:
         if self.shape[0] != self.shape[1]:
             return pd.factorize(self.keys())[0]
         aligned, (rows, columns) = self, self.labels
-        if rows is not None and columns is not None and rows.is_unique and set(rows) == set(columns):
+        if (
+            rows is not None
+            and columns is not None
+            and rows.is_unique
+            and set(rows) == set(columns)
+        ):
             moved = rows.get_indexer(columns)[self.pairs[:, 1]]
             aligned = replace(self, pairs=np.column_stack([self.pairs[:, 0], moved]))
         return pd.factorize(np.minimum(aligned.keys(), aligned.keys(flipped=True)))[0]
@@ -59,7 +66,10 @@ class Entries:
             means = pd.Series(part.values).groupby(part.keys()).mean()
             above = np.unique(part.keys()[part.pairs[:, 0] < part.pairs[:, 1]])
             size = max(self.shape)
-            own, mirror = means[above].to_numpy(), means.reindex(above % size * size + above // size)
+            own, mirror = (
+                means[above].to_numpy(),
+                means.reindex(above % size * size + above // size),
+            )
             seen = mirror.notna().to_numpy()
             if (own[seen] != mirror.to_numpy()[seen]).any():
                 return False
@@ -94,7 +104,9 @@ def read_entries(
     labels: Labels = (Y.index, Y.columns) if isinstance(Y, pd.DataFrame) else (None, None)
     matrix = _numbers(Y)
     if matrix.ndim != 2 or shape not in (None, matrix.shape):
-        raise ValueError(f"Y must be a matrix{f' of shape {shape}' if shape else ''}; got {matrix.shape}.")
+        raise ValueError(
+            f"Y must be a matrix{f' of shape {shape}' if shape else ''}; got {matrix.shape}."
+        )
     seen = ~np.isnan(matrix)
     pairs = np.empty((np.count_nonzero(seen), 2), np.uint32, order="F")
     pairs[:, 0] = np.repeat(np.arange(len(matrix), dtype=np.uint32), seen.sum(axis=1))
@@ -110,7 +122,11 @@ def _numbers(values: Any) -> Array:
     if values.dtype.kind in "biuf":
         return values.astype(float, copy=False)
     flat = pd.Series(values.ravel(), dtype=object)
-    numbers = flat.map(lambda v: float(v) if isinstance(v, (int, float, np.integer, np.floating, np.bool_)) else np.inf)
+    numbers = flat.map(
+        lambda v: (
+            float(v) if isinstance(v, (int, float, np.integer, np.floating, np.bool_)) else np.inf
+        )
+    )
     return numbers.mask(flat.isna()).to_numpy(float).reshape(values.shape)
 
 
@@ -120,7 +136,7 @@ def _binary(entries: Entries) -> Entries:
     if np.count_nonzero(ones) + np.count_nonzero(zeros) == len(values):
         return entries
 
-    def place(k: int) -> str:
+    def place(k: int | np.integer) -> str:
         row, column = (
             int(index) if labels is None else labels.tolist()[index]
             for index, labels in zip(entries.pairs[k], entries.labels, strict=True)
@@ -130,7 +146,9 @@ def _binary(entries: Entries) -> Entries:
     for k in np.flatnonzero(~ones & ~zeros & (values != -1))[:1]:
         found = f"the value {values[k]:g}" if np.isfinite(values[k]) else "text or infinity"
         hint = " Pass triplets as a tuple (rows, columns, values)." * (entries.shape[1] == 3)
-        raise ValueError(f"Y has {found} at {place(k)}; use 0/1, -1/1 or booleans, and NaN for missing.{hint}")
+        raise ValueError(
+            f"Y has {found} at {place(k)}; use 0/1, -1/1 or booleans, and NaN for missing.{hint}"
+        )
     if zeros.any():
         raise ValueError(
             f"Y has both 0 (at {place(zeros.argmax())}) and -1 (at {place(values.argmin())}). "
@@ -139,22 +157,32 @@ def _binary(entries: Entries) -> Entries:
     return replace(entries, values=ones.astype(float))
 
 
-def _from_triplets(parts: Any, shape: tuple[int, int] | None, unstored: str, network: bool) -> Entries:
+def _from_triplets(
+    parts: Any, shape: tuple[int, int] | None, unstored: str, network: bool
+) -> Entries:
     rows, columns, values = pd.Index(parts[0]), pd.Index(parts[1]), _numbers(parts[2])
     if not len(rows) == len(columns) == len(values) or not len(values):
         raise ValueError(f"Triplets need equal, non-zero lengths; got {[len(p) for p in parts]}.")
     if rows.hasnans or columns.hasnans:
         raise ValueError("A triplet's row or column is missing.")
     (rows, row_labels), (columns, column_labels) = _coded(rows), _coded(columns)
-    if row_labels is not None and column_labels is not None:
-        if network or row_labels.equals(column_labels):
-            nodes = row_labels.union(column_labels)
-            rows, columns = nodes.get_indexer(row_labels)[rows], nodes.get_indexer(column_labels)[columns]
-            row_labels = column_labels = nodes
+    if row_labels is not None and column_labels is not None and network:
+        nodes = row_labels.union(column_labels)
+        rows, columns = (
+            nodes.get_indexer(row_labels)[rows],
+            nodes.get_indexer(column_labels)[columns],
+        )
+        row_labels = column_labels = nodes
     labels = row_labels, column_labels
-    needed = [int(index.max()) + 1 if named is None else len(named) for index, named in zip((rows, columns), labels, strict=True)]
+    needed = [
+        int(index.max()) + 1 if named is None else len(named)
+        for index, named in zip((rows, columns), labels, strict=True)
+    ]
     shape = shape or ((max(needed), max(needed)) if network else (needed[0], needed[1]))
-    if any(n > size or (named is not None and n != size) for n, size, named in zip(needed, shape, labels, strict=True)):
+    if any(
+        n > size or (named is not None and n != size)
+        for n, size, named in zip(needed, shape, labels, strict=True)
+    ):
         raise ValueError(f"The triplets need the shape {tuple(needed)}, not {shape}.")
     if max(shape) > MAX_SIDE:
         raise ValueError(
@@ -170,16 +198,21 @@ def _from_triplets(parts: Any, shape: tuple[int, int] | None, unstored: str, net
         off_diagonal = entries.values[entries.pairs[:, 0] != entries.pairs[:, 1]]
         if len(off_diagonal) and off_diagonal.all():
             raise ValueError(
-                "The stored entries are all ones, and entries that are not stored count as missing, "
-                "so there is nothing to tell apart. If they are zeros, pass unstored='zero'."
+                "The stored entries are all ones, and entries that are not stored count as "
+                "missing, so there is nothing to tell apart. If they are zeros, "
+                "pass unstored='zero'."
             )
         return entries
-    check_bytes(100.0 * shape[0] * shape[1], MAX_DENSE_BYTES, "unstored='zero'", "Sample the zeros.")
+    check_bytes(
+        100.0 * shape[0] * shape[1], MAX_DENSE_BYTES, "unstored='zero'", "Sample the zeros."
+    )
     absent = np.ones(shape, bool)
     absent[rows, columns] = False
     zeros = np.argwhere(absent).astype(np.uint32)
     pairs = np.asfortranarray(np.concatenate([entries.pairs, zeros]))
-    return replace(entries, pairs=pairs, values=np.concatenate([entries.values, np.zeros(len(zeros))]))
+    return replace(
+        entries, pairs=pairs, values=np.concatenate([entries.values, np.zeros(len(zeros))])
+    )
 
 
 def _coded(index: pd.Index) -> tuple[Array, pd.Index | None]:

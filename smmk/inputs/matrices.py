@@ -49,6 +49,11 @@ def order_of(names: Names, wanted: Names, what: str) -> Array | slice:
     return pd.Index(names).get_indexer(pd.Index(wanted))
 
 
+def _is_sequence_of_matrices(X: Any) -> bool:
+    boxed = isinstance(X, (list, tuple)) or getattr(X, "dtype", None) == np.dtype("O")
+    return boxed and len(X) > 0 and np.ndim(next(iter(X))) == 2
+
+
 def _stack(matrices: Any) -> tuple[Any, Names, Names]:
     shapes = [np.shape(matrix) for matrix in matrices]
     for k, shape in enumerate(shapes):
@@ -74,11 +79,10 @@ def read_matrices(X: Any) -> tuple[Array, Layout]:
         X, rows, columns = X.values, X.rows, X.columns
     elif isinstance(X, pd.DataFrame):
         rows = names_of(X.columns)
-    elif isinstance(X, (list, tuple, pd.Series)) or getattr(X, "dtype", None) == np.dtype("O"):
-        if len(X) and np.ndim(next(iter(X))) == 2:
-            X, rows, columns = _stack(list(X))
+    elif _is_sequence_of_matrices(X):
+        X, rows, columns = _stack(list(X))
     if np.ma.isMaskedArray(X):
-        X = X.astype(float).filled(np.nan) if np.ma.is_masked(X) else X.data
+        X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else X.data
     X = check_array(X, allow_nd=True, ensure_all_finite=False, input_name="X")
     if X.ndim > 3 or not X.size:
         raise ValueError(f"X must have shape (n, d1, d2) with no empty axis; got {X.shape}.")
@@ -119,7 +123,9 @@ def read_like(X: Any, fitted: Layout, owner: str) -> Array:
     (d1, d2), shape = fitted.shape, layout.shape
     if shape != fitted.shape:
         if d2 == shape[1] == 1:
-            raise ValueError(f"X has {shape[0]} features, but {owner} is expecting {d1} features as input.")
+            raise ValueError(
+                f"X has {shape[0]} features, but {owner} is expecting {d1} features as input."
+            )
         hint = ""
         if shape == (d2, d1):
             hint = " They seem to be transposed."
@@ -127,9 +133,13 @@ def read_like(X: Any, fitted: Layout, owner: str) -> Array:
             hint = " For a single matrix, pass [X]."
         elif X.shape[:2] == (d1, d2):
             hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)."
-        raise ValueError(f"X has matrices of shape {shape}, but {owner} was fitted to {(d1, d2)}.{hint}")
+        raise ValueError(
+            f"X has matrices of shape {shape}, but {owner} was fitted to {(d1, d2)}.{hint}"
+        )
     by_row = order_of(layout.rows, fitted.rows, "rows of X and of the training matrices")
-    by_column = order_of(layout.columns, fitted.columns, "columns of X and of the training matrices")
+    by_column = order_of(
+        layout.columns, fitted.columns, "columns of X and of the training matrices"
+    )
     return X[:, by_row][:, :, by_column]
 
 
@@ -140,7 +150,8 @@ def is_symmetric(X: Array) -> bool:
     slack = 1e-6 * np.ptp(X[:8].astype(float), axis=0).max()
     pieces = [X[:1], *np.array_split(X, max(1, X.size // 200_000))]
     return all(
-        (np.abs(np.subtract(piece, piece.swapaxes(1, 2), dtype=float)) <= slack).all() for piece in pieces
+        (np.abs(np.subtract(piece, piece.swapaxes(1, 2), dtype=float)) <= slack).all()
+        for piece in pieces
     )
 
 

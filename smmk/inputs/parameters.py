@@ -1,7 +1,7 @@
 """Estimator parameters, checked and turned into what the tuner takes."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,9 @@ Reader = Callable[[Any, str], Any]
 
 def whole(low: int, high: float = np.inf, why: str = "") -> Reader:
     def read(value: Any, name: str) -> int:
-        number = isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
+        number = (
+            isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
+        )
         if not number or not low <= value <= high:
             bound = f"of at least {low}" if high == np.inf else f"from {low} to {high:,}"
             raise ValueError(f"{name} must be a whole number {bound}{why}; got {value!r}.")
@@ -39,7 +41,9 @@ def positive(value: Any, name: str) -> float:
 def one_of(*allowed: Any) -> Reader:
     def read(value: Any, name: str) -> Any:
         if not np.isscalar(value) or value not in allowed:
-            raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}.")
+            raise ValueError(
+                f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}."
+            )
         return allowed[allowed.index(value)]
 
     return read
@@ -58,7 +62,9 @@ def _choices(value: Any, name: str, read: Reader) -> list | None:
         return None
     many = isinstance(value, (list, tuple, range)) or np.ndim(value) > 0
     if many and not 0 < len(value) <= MAX_CANDIDATES:
-        raise ValueError(f"{name} must list from 1 to {MAX_CANDIDATES:,} values; got {len(value):,}.")
+        raise ValueError(
+            f"{name} must list from 1 to {MAX_CANDIDATES:,} values; got {len(value):,}."
+        )
     return list(dict.fromkeys(read(item, name) for item in (value if many else [value])))
 
 
@@ -67,11 +73,17 @@ def _supports(value: Any, shape: tuple[int, int]) -> list | None:
         if pair is None:
             return None
         if np.shape(pair) != (2,):
-            raise ValueError(f"{name} must be a pair (rows, columns), or a list of pairs; got {pair!r}.")
+            raise ValueError(
+                f"{name} must be a pair (rows, columns), or a list of pairs; got {pair!r}."
+            )
         why = f" for matrices of shape {shape}"
-        return whole(1, shape[0], why)(pair[0], "support[0]"), whole(1, shape[1], why)(pair[1], "support[1]")
+        return whole(1, shape[0], why)(pair[0], "support[0]"), whole(1, shape[1], why)(
+            pair[1], "support[1]"
+        )
 
-    is_pair = isinstance(value, (list, tuple, np.ndarray)) and len(value) and isinstance(value[0], Real)
+    is_pair = (
+        isinstance(value, (list, tuple, np.ndarray)) and len(value) and isinstance(value[0], Real)
+    )
     return _choices([value] if is_pair else value, "support", read)
 
 
@@ -92,7 +104,9 @@ def read_options(given: Mapping[str, Any], shape: tuple[int, int]) -> Options:
         rank=_choices(given["rank"], "rank", whole(1, full, why)),
         lam=lam,
         loss=_choices(given["loss"], "loss", one_of(*LOSSES)),
-        directions=_choices(given["directions"], "directions", directions) if ladder else ["single"],
+        directions=_choices(given["directions"], "directions", directions)
+        if ladder
+        else ["single"],
         H=_choices(given["H"], "H", whole(2, MAX_H)) if ladder else [0],
         kernel=kernels,
         support=_supports(given.get("support"), shape),
@@ -102,7 +116,8 @@ def read_options(given: Mapping[str, Any], shape: tuple[int, int]) -> Options:
     )
     if options.grid_size > MAX_CANDIDATES:
         raise ValueError(
-            f"The lists cross to {options.grid_size:,} candidates, over the limit of {MAX_CANDIDATES:,}."
+            f"The lists cross to {options.grid_size:,} candidates, "
+            f"over the limit of {MAX_CANDIDATES:,}."
         )
     return options
 
@@ -111,8 +126,9 @@ def read_tuner(given: Mapping[str, Any], shape: tuple[int, int], metric: str, se
     options = read_options(given, shape)
     if isinstance(given["cv"], Real):
         whole(2)(given["cv"], "cv")
-    if given["n_jobs"] is not None and (not isinstance(given["n_jobs"], Integral) or not given["n_jobs"]):
-        raise ValueError(f"n_jobs must be a non-zero integer or None; got {given['n_jobs']!r}.")
+    n_jobs = None if given["n_jobs"] is None else whole(-1000)(given["n_jobs"], "n_jobs")
+    if n_jobs == 0:
+        raise ValueError("n_jobs must not be 0; use 1 for one core, or -1 for all.")
     if given["scoring"] is not None:
         get_scorer(given["scoring"])
     rule = one_of("auto", *RULES)(given.get("rule", "auto"), "rule")
@@ -127,4 +143,4 @@ def read_tuner(given: Mapping[str, Any], shape: tuple[int, int], metric: str, se
     )
     select = one_of("best", "1se", "average")(given["select"], "select")
     scoring = Metric(metric, given["scoring"])
-    return Tuner(options, controls, scoring, select, rule, given["n_jobs"], given["verbose"])
+    return Tuner(options, controls, scoring, select, rule, n_jobs, given["verbose"])

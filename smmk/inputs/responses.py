@@ -12,7 +12,9 @@ from smmk.arrays import Array
 
 def read_vector(values: Any, name: str, n: int | None = None) -> Array:
     if values is None:
-        raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
+        raise ValueError(
+            f"This estimator requires {name} to be passed, but the target {name} is None."
+        )
     if np.ma.is_masked(values):
         values = values.astype(object).filled(np.nan)
     elif isinstance(values, (list, tuple)) and pd.isna(np.array(values, object)).any():

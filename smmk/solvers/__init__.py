@@ -47,7 +47,7 @@ def _solve_dense(problem: Problem, start: Point, tol: float, slack: float = 0.0)
 
 
 def _finished(problem: Problem, found: Solution, tol: float) -> Solution:
-    """First-order methods stall on ill-conditioned problems, which the interior point then takes."""
+    """First-order methods stall on ill-conditioned problems; the interior point takes those."""
     if found.converged or not isinstance(problem.features, DenseFeatures):
         return found
     return min(found, solve_interior(problem, tol), key=lambda solution: solution.gap)

@@ -109,7 +109,13 @@ class BlockFeatures:
         return sparse.csr_array(parts, shape=(n, self.n_blocks * width))
 
     def newton_step(
-        self, free: Array, weights: Array, slope: Array, curvature: Array, accuracy: float, small: float
+        self,
+        free: Array,
+        weights: Array,
+        slope: Array,
+        curvature: Array,
+        accuracy: float,
+        small: float,
     ) -> tuple[Array, Array, float]:
         """An exact step: the blocks are independent but for the intercept, which is eliminated."""
         group, width = self.grouping, self.table.shape[1]

@@ -100,7 +100,13 @@ class DenseFeatures:
         return self.table
 
     def newton_step(
-        self, free: Array, weights: Array, slope: Array, curvature: Array, accuracy: float, small: float
+        self,
+        free: Array,
+        weights: Array,
+        slope: Array,
+        curvature: Array,
+        accuracy: float,
+        small: float,
     ) -> tuple[Array, Array, float]:
         width = len(weights)
         # Conjugate gradients get about the time that a factorisation would take.

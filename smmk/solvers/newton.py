@@ -30,7 +30,12 @@ def solve_newton(problem: Problem, start: Point, tol: float, rough: bool) -> Sol
     for _ in range(MAX_ITERATIONS):
         objective = loss + weights @ weights / 2
         step, shift, decrement = problem.features.newton_step(
-            problem.free, weights, slope, curvature, 0.1 if rough else min(0.01, tol**0.5), 2 * tol * objective
+            problem.free,
+            weights,
+            slope,
+            curvature,
+            0.1 if rough else min(0.01, tol**0.5),
+            2 * tol * objective,
         )
         gap = decrement / 2 / (objective + negligible)
         for halvings in range(MAX_HALVINGS):
@@ -48,4 +53,6 @@ def solve_newton(problem: Problem, start: Point, tol: float, rough: bool) -> Sol
         if converged:
             break
         stop_if_interrupted()
-    return Solution(Point(weights, free, np.negative(slope, out=slope)), scores, loss, gap, converged)
+    return Solution(
+        Point(weights, free, np.negative(slope, out=slope)), scores, loss, gap, converged
+    )

@@ -23,7 +23,13 @@ class Features(Protocol):
         """Z itself, as a NumPy or SciPy sparse array."""
 
     def newton_step(
-        self, free: Array, weights: Array, slope: Array, curvature: Array, accuracy: float, small: float
+        self,
+        free: Array,
+        weights: Array,
+        slope: Array,
+        curvature: Array,
+        accuracy: float,
+        small: float,
     ) -> tuple[Array, Array, float]:
         """The step in (w, γ) stacked, the step in the scores, and the Newton decrement.
 
@@ -40,6 +46,10 @@ class Point:
     free: Array
     duals: Array
 
+    @property
+    def penalty(self) -> float:
+        return float(self.weights @ self.weights)
+
 
 @dataclass(slots=True)
 class Solution:
@@ -51,7 +61,7 @@ class Solution:
 
     @property
     def objective(self) -> float:
-        return self.loss + self.point.weights @ self.point.weights / 2
+        return self.loss + self.point.penalty / 2
 
 
 @dataclass(slots=True)
@@ -78,7 +88,7 @@ class Problem:
         gap = loss - (self.labels * point.duals) @ shortfall + mismatch @ mismatch / 2
         # Unmet equality constraints are charged as if γ could still move by one margin.
         gap += np.abs(point.duals @ self.free).sum()
-        gap /= loss + point.weights @ point.weights / 2 + self.negligible
+        gap /= loss + point.penalty / 2 + self.negligible
         return Solution(point, scores, loss, gap, gap <= tol)
 
     @property

@@ -26,7 +26,12 @@ def _part(problem: Problem, index: Array, mixtures: Array) -> Problem:
     means = mixtures / (totals[:, None] + 1e-300)
 
     def rows(values: Array) -> Array:
-        return np.concatenate([values[index], np.array([mean @ values for mean in means]).reshape(-1, *values.shape[1:])])
+        return np.concatenate(
+            [
+                values[index],
+                np.array([mean @ values for mean in means]).reshape(-1, *values.shape[1:]),
+            ]
+        )
 
     labels = np.concatenate([problem.labels[index], [1.0, -1.0][: len(totals)]])
     costs = np.concatenate([problem.costs[index], totals])
@@ -40,7 +45,9 @@ def solve_screened(problem: Problem, start: Point, tol: float, solve: Solve) -> 
     if not start.weights.any():  # a tenth of the samples shows roughly where the margin is
         picked = np.sort(np.random.default_rng(0).choice(n, n // 10, replace=False))
         pilot = _part(problem, picked, np.empty((0, n)))
-        found = solve(replace(pilot, costs=10 * pilot.costs), replace(start, duals=start.duals[picked]), 0.01)
+        found = solve(
+            replace(pilot, costs=10 * pilot.costs), replace(start, duals=start.duals[picked]), 0.01
+        )
         point, share = replace(found.point, duals=start.duals), 2 * share
     shortfall, near = 1 - labels * problem.scores(point), np.zeros(n, bool)
     for _ in range(_MAX_ROUNDS):

@@ -61,7 +61,12 @@ def plain_ladder(sample: Sample, H: int, rule: str) -> Ladder:
 
 class Assessor:
     def __init__(
-        self, sample: Sample, held_out: list[Sample], metric: Metric, rule: str, separate_H: list[int]
+        self,
+        sample: Sample,
+        held_out: list[Sample],
+        metric: Metric,
+        rule: str,
+        separate_H: list[int],
     ) -> None:
         self.sample, self.held_out, self.metric, self.rule = sample, held_out, metric, rule
         self._plain: dict[int, Ladder] = {}
@@ -98,14 +103,18 @@ class Assessor:
     def _pooled(
         self, channels: list[Array], tilt: float | None, sizes: list[int], doubt: float
     ) -> dict[int, list[Ladder]]:
-        widths = [1.0 if tilt is None else np.maximum(1 + tilt * c[:, 1], LEAST_WIDTH) for c in channels]
+        widths = [
+            1.0 if tilt is None else np.maximum(1 + tilt * c[:, 1], LEAST_WIDTH) for c in channels
+        ]
         links = self._links([c[:, 0] / w for c, w in zip(channels, widths, strict=True)], doubt)
 
         def ladder(link: Link, plain: Ladder) -> Ladder:
             thresholds = link.thresholds(plain.levels)
             rows = [np.ones_like(thresholds)] + ([] if tilt is None else [-tilt * thresholds])
             slopes = link.tail_slopes(plain.levels, thresholds)
-            return Ladder(plain.levels, np.stack(rows), -thresholds, self.rule, 0.1 / len(self.sample), slopes)
+            return Ladder(
+                plain.levels, np.stack(rows), -thresholds, self.rule, 0.1 / len(self.sample), slopes
+            )
 
         return {H: [ladder(link, self.plain(H)) for link in links] for H in sizes}
 

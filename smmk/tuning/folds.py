@@ -24,7 +24,12 @@ _WAY_OUT = "Fix every choice (rank, lam, loss and, for a ladder, H and direction
 
 
 def make_folds(
-    cv: Any, response: Array, binary: bool, groups: Array | None, twins: Array | None, seed: int,
+    cv: Any,
+    response: Array,
+    binary: bool,
+    groups: Array | None,
+    twins: Array | None,
+    seed: int,
     kept: Array | slice = slice(None),
 ) -> list[Fold]:
     """Folds from a count, a splitter, fold labels or (train, test) pairs.
@@ -35,6 +40,7 @@ def make_folds(
     n = len(response)
     if cv is None or isinstance(cv, Integral):
         folds = _counted_folds(int(cv or DEFAULT_FOLDS), response, binary, groups, twins, seed)
+        folds = [fold for fold in folds if len(fold[1])]  # uneven groups can leave one empty
         if cv is None:  # with this much data, further folds would not change the choice
             share = min(response.mean(), 1 - response.mean()) if binary else 1.0
             enough = max(_ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS / share)
@@ -46,9 +52,15 @@ def make_folds(
             raise ValueError(f"cv must give each of the {n} samples one of at least two folds.")
         folds = list(LeaveOneGroupOut().split(response, groups=labels))
     else:
-        folds = [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(response, response, groups)]
+        folds = [
+            (np.asarray(a), np.asarray(b))
+            for a, b in check_cv(cv).split(response, response, groups)
+        ]
         if not hasattr(cv, "split") and not isinstance(kept, slice):
-            folds = [(np.flatnonzero(np.isin(kept, a)), np.flatnonzero(np.isin(kept, b))) for a, b in folds]
+            folds = [
+                (np.flatnonzero(np.isin(kept, a)), np.flatnonzero(np.isin(kept, b)))
+                for a, b in folds
+            ]
     for train, test in folds:
         if not len(train) or not len(test) or np.ptp(response[train]) == 0:
             raise ValueError(
@@ -67,6 +79,7 @@ def is_fold_labels(cv: Any) -> bool:
 def _counted_folds(
     count: int, response: Array, binary: bool, groups: Array | None, twins: Array | None, seed: int
 ) -> list[Fold]:
+    strata: Array
     if binary:
         strata = response.astype(np.int8)
     else:
@@ -79,7 +92,7 @@ def _counted_folds(
     if groups is None and twins is not None and min(sizes or [twins.max() + 1]) < 2 * count:
         # So few distinct matrices are a discrete design rather than accidental copies.
         return _counted_folds(count, response, binary, None, None, seed)
-    available = min(sizes) if binary else units.max() + 1
+    available = int(min(sizes) if binary else units.max() + 1)
     if available < (2 if binary else 3):
         noun = "samples" if groups is None else "groups"
         need = f"2 {noun} in each class" if binary else f"3 {noun}"

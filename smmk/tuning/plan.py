@@ -16,11 +16,10 @@ from smmk.tuning.options import Options
 Requests = dict[Setting, tuple[float, ...]]
 Tried = dict[Setting, list[Candidate]]  # by falling penalty; empty if dropped as hopeless
 
-AUTO_KERNELS = [None] + [
-    MatrixKernel(**({"rows": None, "columns": None} | {side: name}))
-    for name in ("rbf", "laplacian")
-    for side in ("rows", "columns", "whole")
-]
+AUTO_KERNELS: list[MatrixKernel | None] = [None]
+for _name in ("rbf", "laplacian"):
+    AUTO_KERNELS += [MatrixKernel(_name, None), MatrixKernel(None, _name)]
+    AUTO_KERNELS += [MatrixKernel(None, None, whole=_name)]
 _RANKS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _NUCLEAR_RANKS = (5, 10, 20)
 _MAX_PATH = 12
@@ -37,9 +36,8 @@ def _step(setting: Setting) -> float:
 class Plan:
     def __init__(self, options: Options, space: Space, sample: Sample) -> None:
         self.options, self.space, self.sample = options, space, sample
-        self._varied = False
-        self._least_loss = 0.2 if sample.binary and min(sample.mean, 1 - sample.mean) > 0.1 else 0.0
-        # On entries the hinge costs ten times what its square does, and predicts no better.
+        self._varied, self._worst = False, 0.0
+        # On entries the hinge costs ten times what its square does.
         self._margin_loss = "squared_hinge" if isinstance(space, EntrySpace) else "hinge"
 
     def first(self) -> Requests:
@@ -51,12 +49,16 @@ class Plan:
             o.penalty or ["frobenius", "nuclear"],
             o.effects or [True, False],
             o.directions or ["shared"],
-            o.loss or [None],
+            o.loss or ["logistic"],
         ):
-            setting = Setting(1, loss or "logistic", directions, kernel, penalty, support, effects)
+            setting = Setting(1, loss, directions, kernel, penalty, support, effects)
             settings += [replace(setting, rank=rank) for rank in self._first_ranks(setting)]
-            if loss is None and directions in ("single", "separate"):
-                settings += [replace(s, loss=self._margin_loss) for s in settings if s.directions == directions]
+            if o.loss is None and directions in ("single", "separate"):
+                settings += [
+                    replace(s, loss=self._margin_loss)
+                    for s in settings
+                    if s.directions == directions
+                ]
         usable = dict.fromkeys(setting for setting in settings if self._usable(setting))
         if not usable:
             raise ValueError(
@@ -97,7 +99,9 @@ class Plan:
         nuclear, turning = setting.penalty == "nuclear", setting.directions == "turning"
         if setting.kernel is not None and (nuclear or turning or setting.support):
             return False
-        if nuclear and (setting.support or (min(self.space.shape) == 1 and not self.options.penalty)):
+        if nuclear and (
+            setting.support or (min(self.space.shape) == 1 and not self.options.penalty)
+        ):
             return False
         if setting.loss == "adaptive" and setting.directions != "shared":
             return False
@@ -109,18 +113,23 @@ class Plan:
         scale = self.space.penalty_scale(setting, self.sample.inputs)
         return scale * weight_scale(self.sample, setting)
 
-    def _path(self, setting: Setting, powers: range, like: Candidate | None = None) -> tuple[float, ...]:
+    def _path(
+        self, setting: Setting, powers: range, like: Candidate | None = None
+    ) -> tuple[float, ...]:
         """Falling penalties around the data's scale, or around what suited a similar candidate."""
         if self.options.lam is not None:
             return tuple(sorted(set(self.options.lam), reverse=True))
         # All large penalties give one direction, so a large choice says little and is capped.
-        centre = self._scale(setting) * (min(like.lam / self._scale(like.setting), 4) if like else 1)
+        centre = self._scale(setting) * (
+            min(like.lam / self._scale(like.setting), 4) if like else 1
+        )
         return tuple(float(centre * _step(setting) ** power) for power in powers)
 
     def next(self, tried: Tried) -> Requests:
         """More penalties at the edges, and settings next to the promising ones; then variants."""
         bests = [best_of(path) for path in tried.values() if path]
         leader = best_of(bests)
+        self._worst = max(c.trial.mean for path in tried.values() for c in path)
         requests: Requests = {}
         for best in bests:
             if further := self._extension(tried[best.setting], leader):
@@ -143,7 +152,8 @@ class Plan:
             return (best.lam * step, best.lam / step) if _close(best, leader) else ()
         gain = path[1 if upwards else -2].trial.mean - best.trial.mean
         # Once the training data are separated, smaller penalties bring only slow, slight gains.
-        flat = gain <= max(5e-4, 1 / len(self.sample)) * max(abs(best.trial.mean), self._least_loss)
+        size = max(abs(best.trial.mean), 0.3 * abs(self._worst))
+        flat = gain <= max(5e-4, 1 / len(self.sample)) * size
         # A path that is flat at its large end may only have shrunk everything to nothing.
         if flat and path[0].trial.mean == path[-1].trial.mean and len(path) < 8:
             return path[-1].lam / step, path[-1].lam / step**2
@@ -151,11 +161,19 @@ class Plan:
             return ()
         if best.setting.directions in ("separate", "turning"):
             return (best.lam * step if upwards else best.lam / step,)
-        return (best.lam * step**2, best.lam * step) if upwards else (best.lam / step, best.lam / step**2)
+        return (
+            (best.lam * step**2, best.lam * step)
+            if upwards
+            else (best.lam / step, best.lam / step**2)
+        )
 
     def _neighbours(self, best: Candidate, bests: list[Candidate]) -> Iterator[Setting]:
         setting, o = best.setting, self.options
-        if self._varied and setting.loss not in ("robust_logistic", "adaptive") and setting.directions != "separate":
+        if (
+            self._varied
+            and setting.loss not in ("robust_logistic", "adaptive")
+            and setting.directions != "separate"
+        ):
             return
 
         def leads(among: list[Candidate]) -> bool:
@@ -163,12 +181,20 @@ class Plan:
 
         full = self._full_rank(setting)
         ranks = [b for b in bests if replace(b.setting, rank=setting.rank) == setting]
-        if o.rank is None and setting.rank < full and leads([b for b in ranks if b.setting.rank < full]):
+        if (
+            o.rank is None
+            and setting.rank < full
+            and leads([b for b in ranks if b.setting.rank < full])
+        ):
             ladder = _NUCLEAR_RANKS if setting.penalty == "nuclear" else _RANKS
             below = [b for b in ranks if b.setting.rank < setting.rank]
             # Stop once more rank no longer pays.
-            if not below or best.trial.mean < best_of(below).trial.mean - 1e-3 * abs(best.trial.mean):
-                yield from [replace(setting, rank=min(r, full)) for r in ladder if r > setting.rank][:1]
+            if not below or best.trial.mean < best_of(below).trial.mean - 1e-3 * abs(
+                best.trial.mean
+            ):
+                yield from [
+                    replace(setting, rank=min(r, full)) for r in ladder if r > setting.rank
+                ][:1]
         if o.support is None and setting.support and leads([b for b in bests if b.setting.support]):
             for axis, sign in product((0, 1), (-1, 1)):
                 sizes = list(setting.support)
@@ -177,7 +203,9 @@ class Plan:
                 if 1 <= sizes[axis] <= self.space.shape[axis]:
                     yield replace(setting, support=(sizes[0], sizes[1]))
         if o.kernel is None and (kernel := setting.kernel) is not None:
-            if leads([b for b in bests if b.setting.kernel and b.setting.kernel.sides == kernel.sides]):
+            if leads(
+                [b for b in bests if b.setting.kernel and b.setting.kernel.sides == kernel.sides]
+            ):
                 for bandwidth in (kernel.bandwidth / 2, kernel.bandwidth * 2):
                     if 1 / 8 <= bandwidth <= 16:
                         yield replace(setting, kernel=replace(kernel, bandwidth=bandwidth))
@@ -205,7 +233,9 @@ class Plan:
             for loss in o.loss or [self._margin_loss]:
                 setting = replace(ridge.setting, loss=loss, directions="separate")
                 yield setting, self._path(setting, range(1, 0, -1), ridge)
-            if ridge.setting.loss == "logistic" and len(self.sample) >= 10 * np.sum(self.space.shape):
+            if ridge.setting.loss == "logistic" and len(self.sample) >= 10 * np.sum(
+                self.space.shape
+            ):
                 setting = replace(ridge.setting, directions="turning")
                 yield setting, self._path(setting, range(-1, -2, -1))
 

@@ -8,7 +8,7 @@ import numpy as np
 from smmk.alternating import Controls
 from smmk.arrays import Array
 from smmk.designs.spaces import Setting, Space
-from smmk.parallel import Jobs
+from smmk.jobs import Jobs
 from smmk.sample import Sample
 from smmk.training import Trainer
 from smmk.tuning.assessment import Assessor, Candidate
@@ -30,7 +30,9 @@ class Workload:
     controls: Controls
 
 
-def validate(work: Workload, fold: int, requests: Requests, levels: Array) -> dict[Setting, list[Array]]:
+def validate(
+    work: Workload, fold: int, requests: Requests, levels: Array
+) -> dict[Setting, list[Array]]:
     """Fit settings of one kernel on a fold's training part alone, and score its held-out part."""
     train, test = (work.sample.take(index) for index in work.folds[fold])
     trainer = Trainer(work.space, train, next(iter(requests)).kernel, work.controls)
@@ -95,7 +97,9 @@ class Search:
         levels = self.assessor.separate_levels
         later = len(folds) * (self.options.lam is None)  # a guess at the rounds not yet planned
         if self.options.lam is None and len(folds) > _HEAT_FOLDS:
-            fit_folds(self.jobs, pending, folds[:_HEAT_FOLDS], levels, later + len(folds) - _HEAT_FOLDS)
+            fit_folds(
+                self.jobs, pending, folds[:_HEAT_FOLDS], levels, later + len(folds) - _HEAT_FOLDS
+            )
             for setting in self._hopeless(pending):
                 self.tried[setting] = []
                 del pending[setting]
@@ -109,7 +113,7 @@ class Search:
             self.tried[setting] = sorted(self.tried.get(setting, []) + path, key=lambda c: -c.lam)
 
     def _hopeless(self, pending: Tried) -> list[Setting]:
-        """New settings that trail the leader on the first folds by more than chance or λ explains."""
+        """New settings that trail on the first folds by more than chance or λ explains."""
 
         def losses(candidate: Candidate) -> Array:
             setting = candidate.setting

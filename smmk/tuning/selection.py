@@ -66,7 +66,9 @@ def choose(candidates: list[Candidate], how: str, assessor: Assessor, max_rank: 
     if best in pooled:
         return average
     # A ladder with more directions must beat the average by more than chance.
-    behind = best.trial.minus(average.trials[min(average.trials, key=lambda H: average.trials[H].mean)])
+    behind = best.trial.minus(
+        average.trials[min(average.trials, key=lambda H: average.trials[H].mean)]
+    )
     return Choice.of(best) if behind.mean + 0.5 * behind.error < 0 else average
 
 
@@ -96,15 +98,19 @@ def _average(candidates: list[Candidate], assessor: Assessor, max_rank: float) -
     one_sample = abs(losses[0]) / len(assessor.sample) + 1e-300
 
     def mixture(temperature: float) -> Choice:
-        shares = np.exp((losses[0] - losses) / (temperature * one_sample))
+        shares = np.exp((losses[0] - losses) / temperature)
         count = np.count_nonzero((shares > 0.1) & allowed)
         if count < 2:
             return Choice.of(pool[0])
         shares = shares[:count] / shares[:count].sum()
         choice = Choice(pool[:count], shares, shares * spreads[0] / spreads[:count], {})
-        choice.trials.update(assessor.trials(choice.directions, choice.channels(), list(pool[0].trials)))
+        choice.trials.update(
+            assessor.trials(choice.directions, choice.channels(), list(pool[0].trials))
+        )
         return choice
 
     # With many samples, even clearly worse candidates can help; the folds must then show it.
-    choices = [mixture(_TEMPERATURE * factor) for factor in (1, 6, 36)]
+    choices = [
+        mixture(max(_TEMPERATURE * one_sample, share * abs(losses[0]))) for share in (0, 0.01, 0.04)
+    ]
     return choices[int(np.argmin([c.loss + 4 * k * one_sample for k, c in enumerate(choices)]))]

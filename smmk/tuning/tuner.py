@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,11 @@ import pandas as pd
 from smmk.alternating import Controls
 from smmk.arrays import Array
 from smmk.designs.spaces import Setting, Space
+from smmk.jobs import Jobs
 from smmk.ladder import Ladder
 from smmk.model import Member, Model
-from smmk.parallel import Jobs, in_threads, using_cores
+from smmk.parallel import in_threads, using_cores
+from smmk.progress import counting_fits
 from smmk.sample import Sample
 from smmk.training import Trainer
 from smmk.tuning.assessment import Assessor, Candidate, Trial, plain_ladder
@@ -59,7 +60,9 @@ class Tuner:
     n_jobs: int | None
     verbose: int | None
 
-    def fit(self, space: Space, sample: Sample, cv: Any, split: Callable[[Any], list[Fold]]) -> Tuned:
+    def fit(
+        self, space: Space, sample: Sample, cv: Any, split: Callable[[Any], list[Fold]]
+    ) -> Tuned:
         """`split` turns a value of `cv` into folds."""
         with using_cores(self.n_jobs):
             if self.options.fixed:
@@ -79,9 +82,14 @@ class Tuner:
         space.check(setting)
         ladder = None
         if setting.directions == "separate":
-            ladder = plain_ladder(sample, ladder_sizes(self.options, sample, "separate")[0], self.rule)
+            ladder = plain_ladder(
+                sample, ladder_sizes(self.options, sample, "separate")[0], self.rule
+            )
         levels = np.empty(0) if ladder is None else ladder.levels
-        member = fit_member(Workload(space, sample, [], 0, self.controls), setting, path, levels)
+        with counting_fits(max(len(levels), 1) * self.controls.n_init, self.verbose):
+            member = fit_member(
+                Workload(space, sample, [], 0, self.controls), setting, path, levels
+            )
         return Tuned(Model([member], np.ones(1), ladder), np.ones(1), None)
 
     def _fit_tuned(self, work: Workload, jobs: Jobs) -> Tuned:
@@ -138,7 +146,9 @@ class Tuner:
 
 
 def fit_member(work: Workload, setting: Setting, path: tuple[float, ...], levels: Array) -> Member:
-    return Trainer(work.space, work.sample, setting.kernel, work.controls).fit(setting, path, levels)
+    return Trainer(work.space, work.sample, setting.kernel, work.controls).fit(
+        setting, path, levels
+    )
 
 
 def _table(candidates: list[Candidate], choice: Choice, chosen_H: int) -> pd.DataFrame:
@@ -146,7 +156,7 @@ def _table(candidates: list[Candidate], choice: Choice, chosen_H: int) -> pd.Dat
 
     def row(candidate: Candidate, H: int, trial: Trial) -> dict[str, object]:
         setting = candidate.setting
-        used = H == (chosen_H if chosen_H in candidate.trials else candidate.H)
+        used = (chosen_H if chosen_H in candidate.trials else candidate.H) == H
         return {field.name: getattr(setting, field.name) for field in fields(setting)} | {
             "kernel": str(setting.kernel or "linear"),
             "support": "{} x {}".format(*setting.support) if setting.support else "all",

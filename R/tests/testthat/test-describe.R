@@ -5,7 +5,7 @@ test_that("print, summary, tidy and glance describe the fit", {
   expect_output(print(summary(fit)), "2 : 3")
   expect_equal(summary(fit)$tables[["Leading rows"]][1, 1], "2")
   expect_equal(generics::tidy(fit)$estimate, as.vector(coef(fit)[, , 3]))
-  expect_equal(generics::glance(fit)[c("nobs", "rank", "H")], data.frame(nobs = 90, rank = 2, H = 6))
+  expect_equal(generics::glance(fit)[c("nobs", "H")], data.frame(nobs = 90, H = 6))
   expect_equal(sum(generics::tidy(completed(Y))$importance), 2)
 })
 

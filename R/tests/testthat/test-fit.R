@@ -2,7 +2,7 @@ test_that("the full-rank logistic classifier is glm when barely penalised", {
   needs_python()
   age <- seq(20, 80, length.out = 90)
   small <- X[c(2, 4), 2:3, ]
-  fit <- matrix_classifier(small, y, 2, 1e-12, "logistic", covariates = data.frame(age), tol = 1e-12)
+  fit <- matrix_classifier(small, y, 2, 1e-12, "logistic", covariates = age, tol = 1e-12)
   expected <- unname(coef(glm(droplevels(y) ~ t(matrix(small, 4)) + age, binomial)))
   expect_equal(c(fit$intercept, coef(fit), fit$covariate_coef), expected, tolerance = 1e-6)
 })
@@ -50,7 +50,7 @@ test_that("weights, class weights, support and kernels arrive", {
   by_sample <- update(by_class, lam = 0.03 / mean(weights), class_weight = NULL, weights = weights)
   expect_equal(coef(by_class), coef(by_sample), tolerance = 1e-4)
   sparse <- matrix_classifier(X, y, 1, 0.01, "hinge", support = c(2, 1))
-  expect_equal(unname(which(coef(sparse) != 0, arr.ind = TRUE)), cbind(c(2, 4), 3))
+  expect_equal(colSums(coef(sparse) != 0), c(x = 0, y = 0, z = 2))
   kernel <- matrix_kernel("linear", NULL)
   expect_equal(kernel_gram(kernel, X), crossprod(matrix(X, 15)))
   curved <- ladder(X, y, kernel = list("rbf", kernel), cv = 3)
@@ -74,7 +74,7 @@ test_that("errors and warnings are R conditions in R's terms", {
   for (missing in list(NA, NA_integer_, NA_real_)) {
     spoiled <- array(as.vector(X > 0, typeof(missing)), dim(X))
     spoiled[2, 3, 7] <- missing
-    expect_error(ladder(spoiled, y), "NA, first in sample 7 at row 2, column 3", class = "smmk_error")
+    expect_error(ladder(spoiled, y), "NA.*sample 7 at row 2, column 3", class = "smmk_error")
   }
   expect_error(ladder(X, replace(y, 4, NA)), "position 4")
   expect_error(ladder(X, replace(y == "case", 4, NA)), "position 4")

@@ -1,0 +1,62 @@
+"""Many fits on one data set, through joblib, and so on threads or on a cluster."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+import joblib
+from joblib.parallel import get_active_backend
+
+from smmk.parallel import StopSignal, in_job, is_nested, setting, stop_signals, using_cores
+from smmk.progress import progress_bar
+
+T = TypeVar("T")
+
+
+def _run_job(
+    function: Callable[..., T], signals: tuple[StopSignal, ...], data: Any, arguments: tuple
+) -> T:
+    with setting(stop_signals, signals), setting(in_job, True), using_cores(1):
+        return function(data, *arguments)
+
+
+class Jobs:
+    """Runs rounds of jobs on one data set through joblib, behind one progress bar."""
+
+    def __init__(self, data: Any, n_jobs: int | None, verbose: int | None, title: str) -> None:
+        self._data, self._n_jobs, self._verbose, self._title = data, n_jobs, verbose, title
+
+    def __enter__(self) -> "Jobs":
+        with ExitStack() as stack:
+            backend, _ = get_active_backend()
+            if type(backend).__name__ == "DaskDistributedBackend":
+                # Left alone, joblib sends the data again in every round, and to one worker only.
+                stack.enter_context(
+                    joblib.parallel_config("dask", client=backend.client, scatter=[self._data])
+                )
+            nested = is_nested()
+            stack.enter_context(using_cores(self._n_jobs))
+            self._parallel = stack.enter_context(
+                joblib.Parallel(
+                    1 if nested else self._n_jobs, prefer="threads", return_as="generator"
+                )
+            )
+            self._bar = stack.enter_context(progress_bar(self._title, 1, self._verbose))
+            self._stack = stack.pop_all()
+        self._done = 0
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+
+    def map(self, function: Callable[..., T], jobs: Iterable[tuple], later: int = 0) -> list[T]:
+        """Return `function(data, *job)` for each job; about `later` more jobs will follow."""
+        signals = stop_signals.get()
+        calls = [joblib.delayed(_run_job)(function, signals, self._data, job) for job in jobs]
+        self._bar.total = self._done + len(calls) + later
+        results = []
+        for result in self._parallel(calls):
+            results.append(result)
+            self._done += 1
+            self._bar.update()
+        return results
