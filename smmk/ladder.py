@@ -1,6 +1,6 @@
 """From the margins of a ladder of classifiers to a probability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -59,6 +59,14 @@ class Ladder:
         estimate[under] = self._tail(edges[1], self.tail_slopes[0] * below[under])
         estimate[over] = 1 - self._tail(1 - edges[-2], -self.tail_slopes[1] * above[over])
         return estimate
+
+    def in_logit_units(self, channels: Array) -> tuple["Ladder", float]:
+        """The same ladder for channels times a factor, which makes the first about a log odds."""
+        p, score = self.predict(channels), channels[:, 0]
+        moments = np.cov(score, logit(p), aweights=p * (1 - p), bias=True)
+        factor = float(moments[0, 1] / moments[0, 0]) if moments[0, 1] > 0 else 1.0
+        slopes = self.tail_slopes[0] / factor, self.tail_slopes[1] / factor
+        return replace(self, offsets=self.offsets * factor, tail_slopes=slopes), factor
 
     def _crossings(self, channels: Array) -> tuple[Array, Array, Array]:
         n = len(channels)

@@ -26,9 +26,8 @@ try:
     from rpy2.rinterface_lib import openrlib
 except Exception as error:  # a mismatch with R surfaces as cffi's own errors, among others
     raise ImportError(
-        "smmk.r needs R and an rpy2 that matches it. With R 4.5 or later, run `pip install rpy2`. "
-        "With an older R, run `pip uninstall -y rpy2 rpy2-rinterface rpy2-robjects` and then "
-        f"`pip install rpy2==3.5.17`. The cause was: {error}"
+        "smmk.r needs R, and an rpy2 that matches it. Run `pip uninstall -y rpy2 rpy2-rinterface "
+        f"rpy2-robjects`, and then `pip install rpy2==3.5.17`. The cause was: {error}"
     ) from error
 
 
@@ -71,7 +70,7 @@ def _load_package() -> Any:
         R = Path(base["R.home"]("bin")[0]) / "R"
         flags = ["--no-docs", "--no-byte-compile", "--no-test-load", f"--library={library}"]
         subprocess.run([R, "CMD", "INSTALL", *flags, source], check=True, capture_output=True)
-        base["loadNamespace"]("smmk", **{"lib.loc": str(library)})
+        base[".libPaths"](base["c"](str(library), base[".libPaths"]()))
     namespace = base["asNamespace"]("smmk")
     namespace["host"]["call"] = _host
     robjects.r("library(smmk)")

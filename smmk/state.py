@@ -26,6 +26,7 @@ class State:
     low: float = 0.0  # a ladder's 0 and 1 stand for low and low + span
     span: float = 1.0
     grouped: bool = False
+    constant: Array = field(default_factory=lambda: np.zeros(1, bool))  # entries that never vary
     labels: Labels = (None, None)  # of a probability matrix
     inference: dict[str, Any] = field(default_factory=dict)
 

@@ -94,8 +94,11 @@ def _leading_sides(model: Model, state: State, first: int) -> Iterator[pd.DataFr
 
 
 def leading_entries(coef: np.ndarray, state: State, first: int) -> tuple[tuple, list[str]]:
-    """The positions and names of the largest entries; an edge of a network comes once."""
-    size = np.abs(np.triu(coef) if state.symmetric else coef).ravel()
+    """The positions and names of the largest entries; an edge of a network comes once.
+
+    Low rank gives coefficients to entries that never vary too, but they mean nothing.
+    """
+    size = np.abs(np.triu(coef) if state.symmetric else coef).ravel() * ~state.constant.ravel()
     top = np.argsort(-size, kind="stable")[:_SHOWN]
     where = np.unravel_index(top[size[top] > 0], coef.shape)
     rows, columns = state.layout.names(0, first), state.layout.names(1, first)
@@ -155,7 +158,11 @@ def inference_tables(state: State, first: int) -> Iterator[pd.DataFrame]:
 def notes(state: State) -> Iterator[str]:
     fit = state.fits[0]
     if fit.model.ladder is not None:
-        which = "middle level" if fit.model.ladder.mixing is None else "score that the levels share"
+        which = (
+            "middle level"
+            if fit.model.ladder.mixing is None
+            else "score that the levels share, in about logit units"
+        )
         yield f"Loadings and coefficients are those of the {which}."
     if fit.validation is not None:
         yield (

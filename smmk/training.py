@@ -126,13 +126,13 @@ class Trainer:
         sample, setting = self.sample, replace(shared.setting, directions="shared")
         X, ones = np.array(sample.inputs, float, order="C"), sample.covariates[:, :1]
         mean = X.mean(axis=0)
+        score = shared.scores(X, sample.covariates)
         X -= mean
 
         def fit_on(scaling: Array, covariates: Array, setting: Setting, lam: float) -> Member:
             scaled = replace(sample, inputs=X * scaling[:, :, None], covariates=covariates)
             return Trainer(self.space, scaled, None, self.controls).fit(setting, (lam,), ones)
 
-        member, score = shared, shared.scores(sample.inputs, sample.covariates)
         thin = Setting(1, "logistic", "shared")
         tilt_lam = 2 * self.space.penalty_scale(thin, sample.inputs) * weight_scale(sample, thin)
         # To first order, the tilt acts on the logit in proportion to -s.

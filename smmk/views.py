@@ -79,21 +79,26 @@ def cv_curves(fit: Tuned, over: str) -> pd.DataFrame:
     if over not in ("lam", "rank", "H"):
         raise ValueError(f"over must be 'lam', 'rank' or 'H'; got {over!r}.")
     table = fit.validation.table
-    leader = table.loc[table.share.idxmax()]
-    same = ["directions", "kernel", "support", "effects", "loss"]
-    same += {"lam": ["penalty"], "rank": [], "H": ["penalty", "rank", "lam"]}[over]
-    if over != "H" and (base := table.iloc[0]).directions == leader.directions:
-        leader = leader.copy()
-        leader["loss"] = base["loss"]  # the loss that the search over ranks was run with
-    table = table[(table[same] == leader[same]).all(axis=1) | (table.share > 0)]
-    names = (
-        table.penalty if over == "rank" else table.penalty + ", rank " + table["rank"].astype(str)
-    )
-    table = table.assign(curve=table.loss + ", " + names, x=table[over])
-    best = table.sort_values(["share", "cv_loss"], ascending=[False, True]).drop_duplicates(
-        ["curve", "x"]
-    )
-    best = best.assign(chosen=best.share > 0).sort_values(["curve", "x"])
+    names = table.loss + ", " + table.penalty + ", rank " + table["rank"].astype(str)
+    for column in ("kernel", "support", "effects", "directions"):
+        unusual = table[column] != table[column].iloc[0]
+        text = ", " + f"{column} " * (column in ("support", "effects")) + table[column].astype(str)
+        names += text.where(unusual, "")
+    leader = table.share.idxmax()
+    if over == "rank":
+        shown = table.assign(curve=table.penalty)[table.kernel == table.kernel[leader]]
+    elif over == "H":
+        shown = table.assign(curve=names)[
+            (names == names[leader]) & (table.lam == table.lam[leader])
+        ]
+    else:  # the members' paths, or if there is one member, its nearest rivals' too
+        ranked = names[table.sort_values(["share", "cv_loss"], ascending=[False, True]).index]
+        shown = table.assign(curve=names)[
+            names.isin(ranked.unique()[: max(3, (table.share > 0).sum())])
+        ]
+    best = shown.assign(x=shown[over], chosen=shown.share > 0)
+    best = best.sort_values(["chosen", "cv_loss"], ascending=[False, True])
+    best = best.drop_duplicates(["curve", "x"]).sort_values(["curve", "x"])
     return best[["curve", "x", "cv_loss", "cv_se", "chosen"]]
 
 

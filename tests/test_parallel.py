@@ -73,6 +73,7 @@ def test_dask_cluster_gets_the_data_once_and_survives_a_lost_worker(data):
         threading.Thread(target=kill_mid_search, daemon=True).start()
         with joblib.parallel_config(backend="dask"):
             np.testing.assert_allclose(fitted(data), expected, atol=1e-12)
+        client.wait_for_workers(2, timeout=120)  # closing during the restart would raise
     assert killed.is_set()
     assert sum("Workload" in repr(items)[:12] for items in sent) == 1
 

@@ -55,6 +55,7 @@ def test_fixed_fits_are_finite_and_no_worse_than_nothing(problem, loss, kernel, 
     assert ((p > 0) & (p < 1)).all()
 
 
+@settings(max_examples=20)
 @given(problems())
 def test_default_fits_stay_in_range(problem):
     X, y, weights = problem

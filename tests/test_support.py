@@ -41,7 +41,7 @@ def test_every_level_obeys_the_support(data):
 def test_networks_get_symmetric_coefficients(limit):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 12, 12))
-    X += X.swapaxes(1, 2)
+    X = (X + X.swapaxes(1, 2)) * (1 - np.eye(12))
     y = rng.logistic(size=400) < X[:, [2, 5]][:, :, [7, 9]].sum(axis=(1, 2))
     model = MatrixClassifier(rank=2, lam=0.01, loss="logistic", support=limit).fit(X, y)
     np.testing.assert_array_equal(model.coef_, model.coef_.T)

@@ -181,3 +181,9 @@ def test_tiny_samples_work_or_say_what_is_lacking(data):
     assert p.min() > 0.02 and p.max() < 0.98
     with pytest.raises(ValueError, match="at least 2 samples in each class"):
         LevelSetClassifier().fit(data.X[:5], [0, 0, 0, 0, 1])
+
+
+def test_shared_coefficients_are_about_log_odds():
+    data = make_low_rank(3000, (4, 4), 1, random_state=0)
+    model = LevelSetClassifier(lam=0.3, random_state=0).fit(data.X, data.y)
+    np.testing.assert_allclose(model.coef_[0], 3 * data.B, atol=0.25)

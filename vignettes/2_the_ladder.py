@@ -53,11 +53,11 @@ show({f"H = {H}": ladder(0.003, H) for H in (3, 10, 50)})
 # ## λ sets the confidence
 #
 # With few samples for the number of entries, a small λ lets every level separate the training
-# data, so all levels agree and p̂ collapses to 0 or 1. A large λ makes all but the central levels
-# constant, so p̂ collapses to the middle.
+# data, so all levels agree and p̂ collapses to 0 or 1. A large λ makes the levels
+# constant, so p̂ collapses to the base rate.
 
 # %%
-X, y = data.X[:60], data.y[:60]
+X, y = data.X[:100], data.y[:100]
 show({f"λ = {lam:g}": ladder(lam, 20) for lam in (1e-4, 0.03, 1)})
 
 # %% [markdown]
@@ -65,7 +65,7 @@ show({f"λ = {lam:g}": ladder(lam, 20) for lam in (1e-4, 0.03, 1)})
 # then places their thresholds on out-of-fold scores, which cannot collapse in this way.
 
 # %%
-sizes = (60, 600)
+sizes = (100, 600)
 show(
     {
         f"default, n = {n}": smmk.LevelSetClassifier(random_state=0).fit(data.X[:n], data.y[:n])

@@ -49,6 +49,7 @@ result = model.bootstrap(X, y, covariates=people, n_resamples=20 if QUICK else 2
 print(model.summary())
 plt.figure(figsize=(10, 2.5))
 plt.bar(regions, result.row_frequency, color=np.where(causal, "C3", "C0"))
+plt.xticks(rotation=90)
 plt.ylabel("share of resamples")
 plt.show()
 

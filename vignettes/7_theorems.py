@@ -74,7 +74,9 @@ def show(error, rate, predicted, xlabel):
 show("excess", "rate", "at least 1", "√(r (d₁ + d₂) / n)")
 
 # %% [markdown]
-# THEOREM1
+# The bound holds, and the curves for all d and r fall on one line, so r (d₁ + d₂) / n is the right
+# measure of difficulty. With the step link the bound's rate is nearly attained. With the logistic
+# link the risk falls twice as fast: mistakes near the boundary, where p is near 1/2, cost little.
 #
 # ## Theorem 2: the L1 error falls like log(m) / m for regular p
 
@@ -88,4 +90,11 @@ show(
 )
 
 # %% [markdown]
-# THEOREM2
+# Here we **do not** find the predicted slope, although the curves again coincide. That should not
+# surprise us for the logistic link: even the correct parametric model estimates B, and so p, only
+# at the rate m^(−1/2). The theorem's assumptions, which the poster does not list, must exclude it.
+#
+# With the step link, the error stops falling. The hinge loss is consistent when any function is
+# allowed, but among linear functions it can prefer a shifted threshold, and more data do not
+# remove that bias. This is one reason why our default may place the thresholds by counting
+# out-of-fold errors instead.

@@ -85,8 +85,10 @@ heat_map <- function(values, rows, columns, colours, limits, ...) {
 draw_coefficients <- function(view, about, ...) {
   reach <- max(abs(view$values), 1e-300)
   colours <- grDevices::hcl.colors(51, "Blue-Red 3")
-  heat_map(view$values, view$rows, view$columns, colours, c(-reach, reach), ...)
-  graphics::mtext(sprintf("from %.3g (blue) to %.3g (red)", -reach, reach), cex = 0.8)
+  draw(heat_map, list(
+    values = view$values, rows = view$rows, columns = view$columns, colours = colours,
+    limits = c(-reach, reach), main = sprintf("B, from %.3g (blue) to %.3g (red)", -reach, reach)
+  ), ...)
 }
 
 draw_levels <- function(view, about, ...) {

@@ -48,7 +48,7 @@ cross_validate(
 
 \item{level}{Of the intervals.}
 
-\item{newdata, newcovariates}{What to give prediction intervals for; by default, the training data.}
+\item{newdata, newcovariates}{What to give intervals for; by default, the training data.}
 
 \item{cv}{The number of outer folds, or each sample's fold.}
 }

@@ -115,6 +115,13 @@ class MatrixSpace:
         return np.float64 if self.precise else np.float32
 
 
+def unevenness(X: Array) -> float:
+    """The entries' mean variance over their median variance: large if a few have large units."""
+    variances = np.ascontiguousarray(X[:: -(-len(X) // 100)], float).var(axis=0)
+    varying = variances[variances > 1e-16 * variances.max()]
+    return float(varying.mean() / np.median(varying)) if varying.size else 1.0
+
+
 def _total_variance(X: Array, kernel: MatrixKernel | None) -> float:
     if kernel is None:
         return float(np.var(X, axis=0).sum())

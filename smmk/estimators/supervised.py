@@ -16,6 +16,7 @@ from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.matrices import (
     check_finite,
     check_length,
+    constant_entries,
     is_symmetric,
     read_like,
     read_matrices,
@@ -92,6 +93,7 @@ class SupervisedEstimator(Estimator):
             classes,
             grouped=groups is not None,
         )
+        state = replace(state, constant=constant_entries(blank.inputs))
         samples, state = self._pose(blank, y[kept], state)
         groups = None if groups is None else pd.factorize(groups[kept])[0]
         return Training(samples, y[kept], groups, kept, state)

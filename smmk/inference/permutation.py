@@ -6,7 +6,7 @@ The covariates are regressed out of both X and y, and y's residuals are permuted
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -43,11 +43,14 @@ class _Adjustment:
         return columns - self.basis @ (self.basis.T @ columns)
 
     def features(self, table: Array) -> Array:
-        residuals = self.project(self.roots * table)
-        # Equal lengths keep a covariate that sets X's spread from passing for signal.
-        lengths = np.linalg.norm(residuals, axis=1, keepdims=True)
+        table = self.roots * table
+        residuals = self.project(table)
         if self.basis.shape[1] > 1 and table.shape[1] >= 10:
-            residuals = self.project(residuals / np.maximum(lengths, 1e-9 * lengths.max() + 1e-300))
+            # Equal lengths keep a covariate that sets X's spread from passing for signal.
+            lengths = np.linalg.norm(residuals, axis=1, keepdims=True)
+            lengths = np.maximum(lengths, 1e-6 * lengths.max() + 1e-300)
+            evened = replace(self, basis=np.linalg.qr(self.basis / lengths)[0])
+            residuals = self.project(evened.project(table / lengths))
         return residuals
 
 

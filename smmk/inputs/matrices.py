@@ -155,6 +155,14 @@ def is_symmetric(X: Array) -> bool:
     )
 
 
+def constant_entries(X: Array) -> Array:
+    """A (d1, d2) mask. A few samples usually show that there are none."""
+    constant = np.all(X[:8] == X[0], axis=0)
+    for piece in np.array_split(X, max(1, X.size // 1_000_000)) if constant.any() else ():
+        constant &= np.all(piece == X[0], axis=0)
+    return constant
+
+
 def twins_of(X: Array) -> Array | None:
     """A label that equal matrices share, or None if all differ."""
     hashes = np.array([hash(matrix.tobytes()) for matrix in X])

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from smmk.designs.spaces import EntrySpace, Setting, Space
+from smmk.designs.spaces import EntrySpace, Setting, Space, unevenness
 from smmk.kernels import MatrixKernel
 from smmk.sample import Sample
 from smmk.training import weight_scale
@@ -67,7 +67,10 @@ class Plan:
                 "penalty, loss='adaptive' needs directions='shared', and the rank cannot exceed "
                 "the support."
             )
-        return {setting: self._path(setting, range(2, -2, -1)) for setting in usable}
+        # Entries in large units set the scale, but the signal may lie in the others.
+        linear = o.lam is None and not isinstance(self.space, EntrySpace)
+        further = int(np.log(max(unevenness(self.sample.inputs), 1)) / np.log(4)) if linear else 0
+        return {s: self._path(s, range(2, -2 - further * (s.kernel is None), -1)) for s in usable}
 
     def _auto_kernels(self) -> list[MatrixKernel | None]:
         if min(self.space.shape) == 1:  # one side is the whole matrix
@@ -88,7 +91,7 @@ class Plan:
             # Among several kernels, each uses as much of a given rank as its sides have.
             return [min(r, self.space.full_rank(setting.kernel)) for r in self.options.rank]
         if setting.penalty == "nuclear":
-            return [min(_NUCLEAR_RANKS[0], full)]
+            return [full if full < _NUCLEAR_RANKS[1] else _NUCLEAR_RANKS[0]]
         if setting.support is not None:
             return [1]
         # Entries that share no factor say nothing about each other, so full rank is no use there.
@@ -195,7 +198,11 @@ class Plan:
                 yield from [
                     replace(setting, rank=min(r, full)) for r in ladder if r > setting.rank
                 ][:1]
-        if o.support is None and setting.support and leads([b for b in bests if b.setting.support]):
+        sparse = [b for b in bests if b.setting.support and _close(b, best_of(bests))]
+        sparsest = min(
+            sparse, key=lambda b: (np.sum(b.setting.support or 0), b.trial.mean), default=None
+        )
+        if o.support is None and setting.support and (leads(sparse) or best is sparsest):
             for axis, sign in product((0, 1), (-1, 1)):
                 sizes = list(setting.support)
                 sizes[axis] += sign * max(1, sizes[axis] // 4)

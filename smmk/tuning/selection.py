@@ -59,6 +59,9 @@ def choose(candidates: list[Candidate], how: str, assessor: Assessor, max_rank: 
     if how == "1se":
         bar = best.trial.mean + best.trial.error
         return Choice.of(next(c for c in candidates if c.trial.mean <= bar))
+    if how == "average" and any(c.setting.support for c in candidates):
+        candidates = _with_least_support(candidates, best)
+        best = best_of(candidates)
     pooled = [c for c in candidates if c.setting.directions in ("shared", "single")]
     if how == "best" or not pooled:
         return Choice.of(best)
@@ -70,6 +73,18 @@ def choose(candidates: list[Candidate], how: str, assessor: Assessor, max_rank: 
         average.trials[min(average.trials, key=lambda H: average.trials[H].mean)]
     )
     return Choice.of(best) if behind.mean + 0.5 * behind.error < 0 else average
+
+
+def _with_least_support(candidates: list[Candidate], best: Candidate) -> list[Candidate]:
+    """A spare row costs prediction so little that the best loss alone would often keep it."""
+
+    def keeps_up(candidate: Candidate) -> bool:
+        behind = candidate.trial.minus(best.trial)
+        return behind.mean <= 1.5 * behind.error
+
+    supports = [c.setting.support for c in candidates if keeps_up(c)]
+    least = min(supports, key=lambda support: sum(support) if support else np.inf)
+    return [c for c in candidates if c.setting.support == least]
 
 
 def choose_H(trials: dict[int, Trial], prefer_fine: bool) -> int:

@@ -97,7 +97,7 @@ class Tuner:
         search = Search(self.options, work, assessor, jobs)
         candidates = search.run()
         choice = choose(candidates, self.select, assessor, self._max_rank(work.space))
-        trials, ladder, H = choice.trials, None, 0
+        trials, ladder, H, factor = choice.trials, None, 0, 1.0
         if choice.directions != "single":
             sizes = ladder_sizes(self.options, work.sample, choice.directions)
             leading = choice.candidates[0]
@@ -105,7 +105,9 @@ class Tuner:
             trials = assessor.trials(choice.directions, choice.channels(), sizes)
             H = choose_H(trials, prefer_fine=self.options.H is None)
             # The best of many candidates looks informative even on pure noise.
-            ladder = self._ladder(work, jobs, assessor, choice, H, np.log(len(search.tried)))
+            ladder, factor = self._ladder(
+                work, jobs, assessor, choice, H, np.log(len(search.tried))
+            )
         levels = np.empty(0) if ladder is None else ladder.levels
         refits = [(c.setting, c.path, levels) for c in choice.candidates]
         members = in_threads(lambda job: fit_member(work, *job), refits, worth_it=True)
@@ -117,7 +119,7 @@ class Tuner:
             work.n_search_folds,
             sum(not path for path in search.tried.values()),
         )
-        return Tuned(Model(members, choice.weights, ladder), choice.shares, validation)
+        return Tuned(Model(members, factor * choice.weights, ladder), choice.shares, validation)
 
     def _assessor(self, sample: Sample, folds: list[Fold]) -> Assessor:
         separate = "separate" in (self.options.directions or ["separate"])
@@ -127,14 +129,19 @@ class Tuner:
 
     def _ladder(
         self, work: Workload, jobs: Jobs, assessor: Assessor, choice: Choice, H: int, doubt: float
-    ) -> Ladder:
+    ) -> tuple[Ladder, float]:
+        """The final ladder, and the factor on the members' scores that it expects."""
+        if choice.directions == "separate":
+            return assessor.plain(H), 1.0
         finer = range(work.n_search_folds, len(work.folds))
-        if finer and choice.directions != "separate":
+        if finer:
             assessor = self._assessor(work.sample, work.folds[finer.start :])
             again = [Candidate(c.setting, c.path, []) for c in choice.candidates]
             fit_folds(jobs, {c.setting: [c] for c in again}, finer, np.empty(0), later=0)
             choice = replace(choice, candidates=again)
-        return assessor.ladders(choice.directions, choice.channels(), [H], doubt)[H][-1]
+        channels = choice.channels()
+        ladder = assessor.ladders(choice.directions, channels, [H], doubt)[H][-1]
+        return ladder.in_logit_units(np.concatenate(channels))
 
     def _max_rank(self, space: Space) -> float:
         """An average may not break a limit that the user set on the rank or the support."""
