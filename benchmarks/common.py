@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -37,3 +38,12 @@ def extra_data(options, key):
     """The files in --data that hold an array named `key`."""
     files = sorted(options.data.glob("*.npz")) if options.data else []
     return {path.stem: data for path in files if key in (data := np.load(path))}
+
+
+def traced(function, *arguments):
+    """The seconds that a call takes, and the most bytes that it allocates at once."""
+    tracemalloc.start()
+    seconds, _ = timed(function, *arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak

@@ -4,12 +4,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import tracemalloc
 from functools import partial
 
 import numpy as np
 from baselines import Alternating, hinge_objective, level_weights, liblinear_step, libsvm_step
-from common import main, timed
+from common import main, timed, traced
 
 from smmk import LevelSetClassifier, MatrixClassifier
 from smmk.datasets import make_low_rank
@@ -88,10 +87,7 @@ def large(options):
             hinge_objective(*part, ones, lam, *f) for f in ((model.coef_, model.intercept_), fit)
         ]
         tenfold, _ = timed(model.fit, X, y, repeats=2)
-        tracemalloc.start()
-        model.fit(X, y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        _, peak = traced(model.fit, X, y)
         yield {
             "lam": lam,
             "liblinear s": theirs,

@@ -1,11 +1,9 @@
 """Speed and accuracy of the matrix-input kernels."""
 
-import tracemalloc
-
 import numpy as np
 import osqp
 from baselines import TOL, level_weights
-from common import main, timed
+from common import main, timed, traced
 from core import published_ladder
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
@@ -90,10 +88,7 @@ def exact(options):
             plain_fits, X, y, weights, 2, lam, gamma, repeats=1 if ladder else 3
         )
         ours, _ = timed(model.fit, X, y, repeats=2 if ladder else 5)
-        tracemalloc.start()
-        model.fit(X, y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        _, peak = traced(model.fit, X, y)
         yield {
             "n": n,
             "side": side,

@@ -1,9 +1,7 @@
 """Probability matrices: quality beside three peers at their best settings, and speed."""
 
-import tracemalloc
-
 import numpy as np
-from common import extra_data, main, timed
+from common import extra_data, main, timed, traced
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.utils.extmath import randomized_svd
@@ -154,10 +152,7 @@ def large(options):
         values = rng.random(n) < expit(np.einsum("ik,ik->i", U[rows], V[columns]))
         for loss in ("logistic", "hinge"):
             model = ProbabilityMatrix(rank=5, lam=3e-10, H=20, loss=loss, directions="separate")
-            tracemalloc.start()
-            seconds, _ = timed(model.fit, (rows, columns, values))
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
+            seconds, peak = traced(model.fit, (rows, columns, values))
             yield {
                 "entries": n,
                 "loss": loss,

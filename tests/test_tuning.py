@@ -107,12 +107,21 @@ def test_one_standard_error_rule_is_simpler(data):
 
 def test_penalty_range_is_extended_past_its_edge():
     data = make_low_rank(400, (4, 4), 1, random_state=0)
-    X = data.X.copy()
-    X[:, 0, 0] *= 1000  # which throws the first guess at the scale far off
+    X = data.X + 5 * np.random.default_rng(0).normal(
+        size=(400, 1, 1)
+    )  # which misleads the first guess
     model = LevelSetClassifier(
         rank=4, loss="logistic", penalty="frobenius", directions="shared", random_state=0
     )
-    assert abs(model.fit(X, data.y).predict_proba(X)[:, 1] - data.p).mean() < 0.08
+    tried = model.fit(X, data.y).cv_results_.lam
+    assert tried.nunique() > 4 and tried.min() < model.lam_ < tried.max()
+
+
+@pytest.mark.parametrize("units", [[[1e3], [1], [1e-3], [1]], np.diag([1e3, 0, 0, 0]) + 1])
+def test_default_copes_with_mixed_units(units):
+    data = make_low_rank(400, (4, 4), 1, random_state=0)
+    model = LevelSetClassifier(random_state=0).fit(data.X * units + 7, data.y)
+    assert abs(model.predict_proba(data.X * units + 7)[:, 1] - data.p).mean() < 0.08
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,18 @@ def _interleave(X: Array, origin: Array, scale: float, out: Array) -> None:
 
 
 @compiled
+def _separate(tiles: Array, scale: float, centre: Array, out: Array) -> None:
+    """The reverse of `_interleave`, for all the tiles."""
+    for tile in range(len(tiles)):
+        for begin in range(0, len(centre), 64):
+            source, middle = tiles[tile, begin : begin + 64], centre[begin : begin + 64]
+            for lane in range(_LANES):
+                target = out[tile, lane, begin : begin + 64]
+                for entry in range(len(target)):
+                    target[entry] = scale * source[entry, lane] - middle[entry]
+
+
+@compiled
 def _project(
     tiles: Array,
     outer: int,
@@ -144,8 +156,8 @@ class Panel:
 
     def flat(self) -> Array:
         """The centred matrices as the rows of a matrix."""
-        rows = np.multiply(self.tiles.swapaxes(1, 2), self.scale, dtype=float, order="C")
-        rows -= self._drift.ravel()
+        rows = np.empty((len(self.tiles), _LANES, self.tiles.shape[1]))
+        _separate(self.tiles, self.scale, self._drift.ravel(), rows)
         return rows.reshape(-1, rows.shape[2])[: self.n]
 
     def variances(self) -> Array:

@@ -95,6 +95,8 @@ class MatrixSpace:
 
     def penalty_scale(self, setting: Setting, X: Array) -> float:
         kernel = setting.kernel
+        if setting.penalty == "standardised":
+            return _penalty_scale(setting, self.shape, self.shape[0] * self.shape[1], self.n)
         if kernel not in self._variances:
             self._variances[kernel] = (
                 _total_variance(np.ascontiguousarray(X[:: -(-len(X) // 100)], float), kernel) or 1.0
@@ -116,10 +118,24 @@ class MatrixSpace:
 
 
 def unevenness(X: Array) -> float:
-    """The entries' mean variance over their median variance: large if a few have large units."""
-    variances = np.ascontiguousarray(X[:: -(-len(X) // 100)], float).var(axis=0)
-    varying = variances[variances > 1e-16 * variances.max()]
-    return float(varying.mean() / np.median(varying)) if varying.size else 1.0
+    """How many times the entries' larger variances exceed their smaller ones."""
+    variances = np.ascontiguousarray(X[:: -(-len(X) // 200)], float).var(axis=0)
+    varying = variances[variances > 1e-24 * variances.max()]
+    if not varying.size:
+        return 1.0
+    low, high = np.quantile(varying, [0.1, 0.9])
+    return float(max(high, varying.mean()) / low)
+
+
+def _spreads(variances: Array, by_entry: bool) -> Array:
+    """A scale for each row times one for each column, which keeps the rank; or one an entry."""
+    varying = variances > 1e-24 * variances.max()
+    scales = np.ones_like(variances)
+    for axis in (1, 0, 1, 0):
+        total = (varying * variances / scales).sum(axis=axis, keepdims=True)
+        scales = scales * np.where(total > 0, total / varying.sum(axis, keepdims=True).clip(1), 1)
+    # The tenth keeps an entry that rarely varies from being blown up.
+    return np.sqrt(0.9 * variances + 0.1 * scales if by_entry else scales)
 
 
 def _total_variance(X: Array, kernel: MatrixKernel | None) -> float:
@@ -166,28 +182,44 @@ class Workbench:
 
 
 class _LinearBench(Workbench):
-    def __init__(self, space: MatrixSpace, X: Array, free: Array) -> None:
-        self.space, self.free, self.panel = space, free, Panel.of(X, space.dtype)
+    """Works on X / spreads, and reports coefficients for X."""
+
+    def __init__(self, space: MatrixSpace, X: Array, free: Array, spreads: Array | None = None):
+        self.space, self.X, self.free, self.spreads = space, X, free, spreads
+
+    @cached_property
+    def _panel(self) -> Panel:
+        if self.spreads is None:
+            return Panel.of(self.X, self.space.dtype)
+        return Panel(
+            lambda k: self.X[k] / self.spreads, len(self.X), self.space.shape, self.space.dtype
+        )
 
     def _assemble(self, coefficients: list[Array]) -> LinearScorer:
         (coef,) = coefficients
+        offset = -np.tensordot(coef, self._panel.mean)
+        coef = coef if self.spreads is None else coef / self.spreads
         if self.space.symmetric:  # the same predictions, at a penalty that is no higher
             coef = (coef + coef.swapaxes(1, 2)) / 2
-        return LinearScorer(coef, -np.tensordot(coef, self.panel.mean))
+        return LinearScorer(coef, offset)
 
     @cached_property
     def _full_rank(self) -> Design:
-        return FullRankDesign([self.panel], self.free, self._assemble)
+        return FullRankDesign([self._panel], self.free, self._assemble)
 
     def design(self, setting: Setting) -> Design:
-        rank, nuclear = setting.rank, setting.penalty == "nuclear"
+        space, rank, nuclear = self.space, setting.rank, setting.penalty == "nuclear"
+        full = rank >= min(space.shape) and not nuclear
+        if setting.penalty == "standardised" and self.spreads is None:
+            variances = np.subtract(self.X, self.X[0], dtype=float, order="C").var(axis=0)
+            return _LinearBench(space, self.X, self.free, _spreads(variances, full)).design(setting)
         if setting.support is not None:
             return SparseDesign(
-                self.panel, self.free, rank, setting.support, self.space.symmetric, self._assemble
+                self._panel, self.free, rank, setting.support, space.symmetric, self._assemble
             )
-        if rank >= min(self.space.shape) and not nuclear:
+        if full:
             return self._full_rank
-        return LowRankDesign([self.panel], self.free, rank, nuclear, self._assemble)
+        return LowRankDesign([self._panel], self.free, rank, nuclear, self._assemble)
 
 
 class _KernelBench(Workbench):

@@ -59,7 +59,7 @@ class Estimator(BaseEstimator):
             warnings.warn(
                 f"{np.count_nonzero(~converged)} of {len(converged)} fits did not converge: after "
                 f"{sweeps} sweeps the relative duality gap or Newton decrement was {gap:.2g} "
-                f"(tol={self.tol:g}). Raise max_iter, lam or tol.",
+                f"(tol={self.tol:g}). The objective may still fall. Raise max_iter, lam or tol.",
                 ConvergenceWarning,
                 stacklevel=4,
             )

@@ -25,9 +25,9 @@ _PARAMETERS = {
         alone, the whole matrix, and several bandwidths.""",
     "support": """(int, int), list, "auto" or None
         At most that many non-zero rows and columns of B. Linear models only.""",
-    "penalty": """"frobenius", "nuclear", list or "auto"
-        ‖B‖²_F, or the sum of B's singular values. "auto" tries both if `lam` is "auto", and
-        otherwise means "frobenius".""",
+    "penalty": """"frobenius", "nuclear", "standardised", list or "auto"
+        ‖B‖²_F, the sum of B's singular values, or ‖B‖²_F for standardised X. "auto" tries them
+        if `lam` is "auto", and otherwise means "frobenius".""",
     "effects": """bool or "auto"
         Add lightly penalised row and column effects. "auto" tries both if `lam` is "auto", and
         otherwise means False.""",

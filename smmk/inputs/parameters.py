@@ -96,7 +96,7 @@ def read_options(given: Mapping[str, Any], shape: tuple[int, int]) -> Options:
     )
     why = f" ({'min(d1, d2)' if kernels == [None] else 'the largest side'} for shape {shape})"
     lam = _choices(given["lam"], "lam", positive)
-    penalty = _choices(given["penalty"], "penalty", one_of("frobenius", "nuclear"))
+    penalty = _choices(given["penalty"], "penalty", one_of("frobenius", "nuclear", "standardised"))
     effects = _choices(given.get("effects", False), "effects", one_of(False, True))
     ladder = "directions" in given
     directions = one_of("separate", "shared", "turning")

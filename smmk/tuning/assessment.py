@@ -53,6 +53,14 @@ class Candidate:
     def trial(self) -> Trial:
         return self.trials[self.H]
 
+    def is_close_to(self, leader: "Candidate", allowance: float = 0.0) -> bool:
+        behind = self.trial.minus(leader.trial)
+        return behind.mean <= allowance + behind.error + 0.02 * abs(leader.trial.mean)
+
+
+def best_of(candidates: list[Candidate]) -> Candidate:
+    return min(candidates, key=lambda candidate: candidate.trial.mean)
+
 
 def plain_ladder(sample: Sample, H: int, rule: str) -> Ladder:
     """The published ladder: a channel for each level."""

@@ -11,10 +11,10 @@ from smmk.designs.spaces import Setting, Space
 from smmk.jobs import Jobs
 from smmk.sample import Sample
 from smmk.training import Trainer
-from smmk.tuning.assessment import Assessor, Candidate
+from smmk.tuning.assessment import Assessor, Candidate, best_of
 from smmk.tuning.folds import Fold
 from smmk.tuning.options import Options
-from smmk.tuning.plan import Plan, Requests, Tried, best_of
+from smmk.tuning.plan import Plan, Requests, Tried
 
 _HEAT_FOLDS = 2  # a new setting runs on these first, and on the rest only if it keeps up
 
@@ -50,8 +50,9 @@ def fit_folds(jobs: Jobs, pending: Tried, folds: range, levels: Array, later: in
             for setting, path in pending.items()
             if setting.kernel == kernel
         ]
-        # Settings share a kernel's set-up. Linear ones have little, and are split for balance.
-        bundles += [dict(paths)] if kernel else [dict([path]) for path in paths]
+        # Settings share a fold's set-up. Linear ones have little, and few folds need balancing.
+        split = kernel is None and len(folds) < 10
+        bundles += [dict([path]) for path in paths] if split else [dict(paths)]
     work = [(fold, bundle, levels) for bundle, fold in product(bundles, folds)]
     for result in jobs.map(validate, work, later * len(bundles)):
         for setting, channels in result.items():

@@ -6,8 +6,7 @@ import numpy as np
 
 from smmk.arrays import Array
 from smmk.designs.spaces import Setting
-from smmk.tuning.assessment import Assessor, Candidate, Trial
-from smmk.tuning.plan import best_of
+from smmk.tuning.assessment import Assessor, Candidate, Trial, best_of
 
 _MAX_MEMBERS = 8
 _TEMPERATURE = 18  # a candidate's weight falls by e for each so many samples' worth of loss
@@ -72,7 +71,8 @@ def choose(candidates: list[Candidate], how: str, assessor: Assessor, max_rank: 
     behind = best.trial.minus(
         average.trials[min(average.trials, key=lambda H: average.trials[H].mean)]
     )
-    return Choice.of(best) if behind.mean + 0.5 * behind.error < 0 else average
+    chance = 0.5 * behind.error + 6 * abs(average.loss) / len(assessor.sample)
+    return Choice.of(best) if behind.mean + chance < 0 else average
 
 
 def _with_least_support(candidates: list[Candidate], best: Candidate) -> list[Candidate]:
