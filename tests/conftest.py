@@ -4,6 +4,8 @@ from hypothesis import HealthCheck, settings
 
 from smmk.datasets import make_low_rank
 
+collect_ignore = ["through_rpy2.py"]  # test_r.py runs it in a process of its own
+
 matplotlib.use("Agg")
 settings.register_profile(
     "seeded",

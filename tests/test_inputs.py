@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reference import FIXED, PUBLISHED
+from scipy import sparse
 
 from smmk import LevelSetClassifier, LevelSetRegressor, MatrixClassifier, MatrixScaler
 
@@ -30,6 +31,7 @@ def test_any_container_dtype_or_order(data, tmp_path):
         np.ma.array(X),
         [f.astype("Int64") for f in frames(X)],
     ]
+    forms += [[sparse.csr_array(matrix) for matrix in X]]
     for form in forms:
         np.testing.assert_allclose(scores(form, data.y), scores(X, data.y), atol=1e-10)
     np.testing.assert_allclose(scores(X > 0, data.y), scores((X > 0) * 1.0, data.y))
@@ -101,6 +103,7 @@ def spoiled(X, value):
         (lambda X, y: (X[:, :1], y), "rank must be .* 1 to 1"),
         (lambda X, y: (X, ["a", "b", np.nan] * 50), "missing value, first at position 2"),
         (lambda X, y: (X, np.array(["a", 1] * 75, object)), "mixes labels"),
+        (lambda X, y: (X * 1e200, y), "too extreme"),
         (lambda X, y: (X + 1j, y), "Complex"),
     ],
 )

@@ -196,3 +196,8 @@ def test_shared_coefficients_are_about_log_odds():
     data = make_low_rank(3000, (4, 4), 1, random_state=0)
     model = LevelSetClassifier(lam=0.3, random_state=0).fit(data.X, data.y)
     np.testing.assert_allclose(model.coef_[0], 3 * data.B, atol=0.25)
+
+
+def test_a_single_validation_split(data):
+    model = LevelSetClassifier(cv=[(np.arange(100), np.arange(100, 150))], random_state=0)
+    assert abs(model.fit(data.X, data.y).predict_proba(data.X)[:, 1] - data.p).mean() < 0.15

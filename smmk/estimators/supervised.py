@@ -1,5 +1,6 @@
 """Fitting and predicting on samples of matrices, for any kind of response."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,7 @@ from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.matrices import (
     check_finite,
     check_length,
+    check_scale,
     constant_entries,
     is_symmetric,
     read_like,
@@ -76,6 +78,7 @@ class SupervisedEstimator(Estimator):
         check_length(X, len(y))
         with using_cores(self.n_jobs):
             check_finite(X)
+        check_scale(X)
         weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
         code = CovariateCode.of(covariates, len(y))
         kept = slice(None) if weights.all() else np.flatnonzero(weights)
@@ -118,9 +121,10 @@ class SupervisedEstimator(Estimator):
 
     def _fit(self, data: Training) -> Self:
         tuner, fits = self._tuner(data.state.layout.shape), []
+        cv = list(self.cv) if isinstance(self.cv, Iterator) else self.cv  # each class needs it
         for sample in data.samples:
             folds = partial(self._folds, data, sample, tuner.controls.seed)
-            fits.append(tuner.fit(space_of(data.state, tuner), sample, self.cv, folds))
+            fits.append(tuner.fit(space_of(data.state, tuner), sample, cv, folds))
             if (ladder := fits[0].model.ladder) is not None:  # every class gets the same levels
                 tuner = replace(tuner, options=replace(tuner.options, H=[len(ladder.levels) + 1]))
         self._finish(replace(data.state, fits=fits))

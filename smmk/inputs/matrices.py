@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import check_array
 
 from smmk.arrays import Array
@@ -62,7 +63,8 @@ def _stack(matrices: Any) -> tuple[Any, Names, Names]:
                 f"The matrices in X differ in shape: X[0] is {shapes[0]} but X[{k}] is {shape}."
             )
     if not all(isinstance(matrix, pd.DataFrame) for matrix in matrices):
-        return np.ma.stack(matrices), None, None
+        dense = [matrix.toarray() if sparse.issparse(matrix) else matrix for matrix in matrices]
+        return np.ma.stack(dense), None, None
     rows, columns = names_of(matrices[0].index), names_of(matrices[0].columns)
     aligned = []
     for k, frame in enumerate(matrices):
@@ -106,6 +108,12 @@ def check_finite(X: Array) -> None:
                 f"X contains {found}, first in sample {k} at row {row}, column {column}. "
                 "Impute or drop missing values first."
             )
+
+
+def check_scale(X: Array) -> None:
+    size = np.abs(X[:8].astype(float)).max()
+    if size and not 1e-100 < size < 1e100:
+        raise ValueError(f"X has values of size {size:.1g}, too extreme to square. Rescale it.")
 
 
 def check_length(X: Array, n: int) -> None:

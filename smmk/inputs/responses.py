@@ -22,7 +22,9 @@ def read_vector(values: Any, name: str, n: int | None = None) -> Array:
     values = np.asarray(values)
     for position in np.flatnonzero(pd.isna(values))[:1]:
         raise ValueError(f"{name} contains NaN or a missing value, first at position {position}.")
-    values = column_or_1d(values, warn=True, input_name=name)
+    if values.size != np.prod(values.shape[:1]) and name != "y":
+        raise ValueError(f"{name} must have one value for each sample; got shape {values.shape}.")
+    values = column_or_1d(values, warn=True)
     if n is not None and len(values) != n:
         raise ValueError(f"{name} has {len(values)} values for {n} samples.")
     return np.asarray(pd.Series(values).infer_objects()) if values.dtype == object else values

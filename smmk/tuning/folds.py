@@ -61,6 +61,8 @@ def make_folds(
                 (np.flatnonzero(np.isin(kept, a)), np.flatnonzero(np.isin(kept, b)))
                 for a, b in folds
             ]
+    if len(folds) == 1:  # a link is scored on samples that did not shape it, so it needs two parts
+        folds = [(folds[0][0], folds[0][1][half::2]) for half in (0, 1)]
     for train, test in folds:
         if not len(train) or not len(test) or np.ptp(response[train]) == 0:
             raise ValueError(

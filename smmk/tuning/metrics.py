@@ -55,6 +55,9 @@ class _PredictedMargins(ClassifierMixin, _Predicted):
     def predict(self, X: Any) -> Array:
         return (self.values > 0).astype(int)
 
+    def predict_proba(self, X: Any) -> Array:
+        raise ValueError("This scoring needs probabilities, which only the ladder gives.")
+
 
 class _PredictedLogits(_PredictedMargins):
     def predict_proba(self, X: Any) -> Array:
