@@ -16,7 +16,8 @@ _PARAMETERS = {
     "H": """int, list or "auto"
         The ladder has H - 1 levels.""",
     "loss": """"hinge", "logistic", "squared_hinge", "psi", "robust_logistic", list or "auto"
-        The last two are bounded, and so resist wrong labels.""",
+        The last two are bounded, and so resist wrong labels. Shared directions also take
+        "adaptive", which refits the score against its estimated link.""",
     "directions": """"separate", "shared", "turning", list or "auto"
         "separate" is the published method, with one B a level. "shared" has one score, and
         thresholds from out-of-fold scores. "turning" adds a second score that tilts the levels.""",
