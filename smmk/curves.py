@@ -9,7 +9,7 @@ from scipy.special import expit, logit, ndtr
 
 from smmk.arrays import Array
 
-STIFFNESS = np.array([1e6, 3, 0.3, 0.03, 0.003])
+STIFFNESS = np.array([1e3, 3, 0.3, 0.03, 0.003])  # stiffer than the first, rounding would show
 _LINE_PRECISION = 1 / 8**2  # of the prior on a curve's level and slope
 _FLOOR_MEAN, _FLOOR_PRECISION = -3.0, 1 / 1.5**2  # of the prior on a floor's log odds
 

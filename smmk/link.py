@@ -121,7 +121,7 @@ def fit_links(
     if doubt:
         fitted = extended(centres, grid, logits[:-1])
         gain = (deviance(flat[:-1], mass, hits) - deviance(fitted, mass, hits)).sum()
-        logits = flat + expit(2 * gain - doubt) * (logits - flat)
+        logits = flat + expit(gain - doubt) * (logits - flat)
     logits = logits + _LEAST_SLOPE * grid
     return [Link(centre + spread * grid, row, centre + spread * centres, total) for row in logits]
 

@@ -64,8 +64,10 @@ install_smmk <- function(source = ".", python = Sys.which("python3")) {
   } else {
     fail("source must be the folder of a clone of smmk, or a URL such as https://host/smmk.git.")
   }
+  # R's library path can make a Python load the system's libpython, which breaks pip.
+  own_libraries <- if (.Platform$OS.type == "unix") "LD_LIBRARY_PATH=" else character()
   run <- function(program, ...) {
-    if (system2(program, shQuote(c(...))) != 0) {
+    if (system2(program, shQuote(c(...)), env = own_libraries) != 0) {
       fail("The installation failed; see the output above. It needs Python 3.11 or later.")
     }
   }

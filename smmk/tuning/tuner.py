@@ -106,7 +106,7 @@ class Tuner:
             H = choose_H(trials, prefer_fine=self.options.H is None)
             # The best of many candidates looks informative even on pure noise.
             ladder, factor = self._ladder(
-                work, jobs, assessor, choice, H, np.log(len(search.tried))
+                work, jobs, assessor, choice, H, 1.5 * np.log(len(search.tried))
             )
         levels = np.empty(0) if ladder is None else ladder.levels
         refits = [(c.setting, c.path, levels) for c in choice.candidates]
