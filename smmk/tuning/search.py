@@ -1,6 +1,6 @@
 """Runs the plan's candidates on the folds, round by round."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -35,8 +35,6 @@ def validate(
 ) -> dict[Setting, list[Array]]:
     """Fit settings of one kernel on a fold's training part alone, and score its held-out part."""
     train, test = (work.sample.take(index) for index in work.folds[fold])
-    # One memory order gives one rounding, and so the same choices from R as from Python.
-    test = replace(test, inputs=np.ascontiguousarray(test.inputs))
     trainer = Trainer(work.space, train, next(iter(requests)).kernel, work.controls)
     return {s: trainer.validate(s, path, levels, test) for s, path in requests.items()}
 

@@ -67,6 +67,8 @@ class Tuner:
         with using_cores(self.n_jobs):
             if self.options.fixed:
                 return self._fit_fixed(space, sample)
+            # Folds read the data many times, and one memory order gives one rounding.
+            sample = replace(sample, inputs=np.ascontiguousarray(sample.inputs))
             folds = split(cv)
             # A fit on all the data is sharper than one on four fifths, so the link that it gets
             # is better learnt from more, smaller folds.
