@@ -1,5 +1,6 @@
 """Many fits on one data set, through joblib, and so on threads or on a cluster."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any, TypeVar
@@ -20,6 +21,21 @@ def _run_job(
         return function(data, *arguments)
 
 
+def _unchanged(data: T) -> T:
+    return data
+
+
+def _held_by_cluster(client: Any, data: Any) -> Any:
+    """Send the data once, as a task's result, which the scheduler can restore if a worker dies.
+
+    joblib would send them in every round. Scattered data would not do either: Dask drops idle
+    copies, and the last one is lost with its worker.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(_unchanged, data, pure=False)
+
+
 class Jobs:
     """Runs rounds of jobs on one data set through joblib, behind one progress bar."""
 
@@ -30,10 +46,8 @@ class Jobs:
         with ExitStack() as stack:
             backend, _ = get_active_backend()
             if type(backend).__name__ == "DaskDistributedBackend":
-                # Left alone, joblib sends the data again in every round, and to one worker only.
-                stack.enter_context(
-                    joblib.parallel_config("dask", client=backend.client, scatter=[self._data])
-                )
+                self._data = _held_by_cluster(backend.client, self._data)
+                stack.callback(self._data.release)
             nested = is_nested()
             stack.enter_context(using_cores(self._n_jobs))
             self._parallel = stack.enter_context(

@@ -59,8 +59,11 @@ def test_dask_cluster_gets_the_data_once_and_survives_a_lost_worker(data):
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
     with cluster, Client(cluster) as client:
-        sent, scatter = [], client.scatter
+        sent, scatter, submit = [], client.scatter, client.submit
         client.scatter = lambda items, **options: sent.append(items) or scatter(items, **options)
+        client.submit = lambda f, *items, **options: (
+            sent.extend(items) or submit(f, *items, **options)
+        )
         victim, killed = next(iter(client.run(os.getpid).values())), threading.Event()
 
         def kill_mid_search():
