@@ -34,6 +34,10 @@ class Trial:
         return Trial(self.losses - other.losses, self.shares)
 
 
+def best_H(trials: dict[int, Trial]) -> int:
+    return min(trials, key=lambda H: (trials[H].mean, H))
+
+
 @dataclass(eq=False)
 class Candidate:
     setting: Setting
@@ -47,7 +51,7 @@ class Candidate:
 
     @property
     def H(self) -> int:
-        return min(self.trials, key=lambda H: (self.trials[H].mean, H))
+        return best_H(self.trials)
 
     @property
     def trial(self) -> Trial:

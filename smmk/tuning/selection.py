@@ -6,7 +6,7 @@ import numpy as np
 
 from smmk.arrays import Array
 from smmk.designs.spaces import Setting
-from smmk.tuning.assessment import Assessor, Candidate, Trial, best_of
+from smmk.tuning.assessment import Assessor, Candidate, Trial, best_H, best_of
 
 _MAX_MEMBERS = 8
 _TEMPERATURE = 18  # a candidate's weight falls by e for each so many samples' worth of loss
@@ -30,8 +30,8 @@ class Choice:
         return self.candidates[0].setting.directions
 
     @property
-    def loss(self) -> float:
-        return min(trial.mean for trial in self.trials.values())
+    def trial(self) -> Trial:
+        return self.trials[best_H(self.trials)]
 
     def channels(self) -> list[Array]:
         by_fold = zip(*(candidate.channels for candidate in self.candidates), strict=True)
@@ -68,10 +68,8 @@ def choose(candidates: list[Candidate], how: str, assessor: Assessor, max_rank: 
     if best in pooled:
         return average
     # A ladder with more directions must beat the average by more than chance.
-    behind = best.trial.minus(
-        average.trials[min(average.trials, key=lambda H: average.trials[H].mean)]
-    )
-    chance = 0.5 * behind.error + 6 * abs(average.loss) / len(assessor.sample)
+    behind = best.trial.minus(average.trial)
+    chance = 0.5 * behind.error + 6 * abs(average.trial.mean) / len(assessor.sample)
     return Choice.of(best) if behind.mean + chance < 0 else average
 
 
@@ -89,7 +87,7 @@ def _with_least_support(candidates: list[Candidate], best: Candidate) -> list[Ca
 
 def choose_H(trials: dict[int, Trial], prefer_fine: bool) -> int:
     """A coarse ladder has a bias that noisy losses hide, so by default it must clearly win."""
-    best = min(trials, key=lambda H: (trials[H].mean, H))
+    best = best_H(trials)
     ahead = trials[max(trials)].minus(trials[best])
     return max(trials) if prefer_fine and ahead.mean <= 2 * ahead.error else best
 
@@ -128,4 +126,6 @@ def _average(candidates: list[Candidate], assessor: Assessor, max_rank: float) -
     choices = [
         mixture(max(_TEMPERATURE * one_sample, share * abs(losses[0]))) for share in (0, 0.01, 0.04)
     ]
-    return choices[int(np.argmin([c.loss + 4 * k * one_sample for k, c in enumerate(choices)]))]
+    return choices[
+        int(np.argmin([c.trial.mean + 4 * k * one_sample for k, c in enumerate(choices)]))
+    ]

@@ -40,7 +40,6 @@ class Validation:
     loss: float
     error: float
     n_folds: int
-    n_dropped: int
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,6 @@ class Tuner:
             trials[H].mean,
             trials[H].error,
             work.n_search_folds,
-            sum(not path for path in search.tried.values()),
         )
         return Tuned(Model(members, factor * choice.weights, ladder), choice.shares, validation)
 
