@@ -3,20 +3,27 @@
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import joblib
-from joblib.parallel import get_active_backend
+from joblib.parallel import SequentialBackend, get_active_backend
 
 from smmk.parallel import StopSignal, in_job, is_nested, setting, stop_signals, using_cores
 from smmk.progress import progress_bar
 
 T = TypeVar("T")
 
+_local_data: ContextVar[Any] = ContextVar("local_data")
+
 
 def _run_job(
     function: Callable[..., T], signals: tuple[StopSignal, ...], data: Any, arguments: tuple
 ) -> T:
+    # While a cluster has one thread, as it may after losing a worker, joblib runs jobs in place.
+    # Dask then has no chance to turn the future into the data.
+    if type(data).__module__.startswith("distributed."):
+        data = _local_data.get()
     with setting(stop_signals, signals), setting(in_job, True), using_cores(1):
         return function(data, *arguments)
 
@@ -44,17 +51,21 @@ class Jobs:
 
     def __enter__(self) -> "Jobs":
         with ExitStack() as stack:
-            backend, _ = get_active_backend()
+            backend = SequentialBackend() if is_nested() else get_active_backend()[0]
             if type(backend).__name__ == "DaskDistributedBackend":
+                stack.enter_context(setting(_local_data, self._data))
                 self._data = _held_by_cluster(backend.client, self._data)
                 stack.callback(self._data.release)
-            nested = is_nested()
-            stack.enter_context(using_cores(self._n_jobs))
-            self._parallel = stack.enter_context(
-                joblib.Parallel(
-                    1 if nested else self._n_jobs, prefer="threads", return_as="generator"
-                )
+            # A generator lets the bar move within a round, but not every backend has one.
+            streams = backend.supports_return_generator or isinstance(backend, SequentialBackend)
+            parallel = joblib.Parallel(
+                self._n_jobs,
+                backend="sequential" if is_nested() else None,
+                prefer="threads",
+                return_as="generator" if streams else "list",
             )
+            stack.enter_context(using_cores(self._n_jobs))
+            self._parallel = stack.enter_context(parallel)
             self._bar = stack.enter_context(progress_bar(self._title, 1, self._verbose))
             self._stack = stack.pop_all()
         self._done = 0

@@ -4,15 +4,17 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import Context, ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 T = TypeVar("T")
+
+WORK_PER_CALL = 3e8  # multiplications in compiled code between two chances for Ctrl-C
 
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 in_job: ContextVar[bool] = ContextVar("in_job", default=False)
@@ -26,31 +28,68 @@ class StopSignal(threading.Event):
         return StopSignal, ()
 
 
-class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any fit runs, whichever thread started it.
+def _set_threads(library: LibController, count: int) -> None:
+    """Set a limit from any thread; threadpoolctl would heed only the first one that set it."""
+    clear = getattr(library, "clear_controlling_thread", lambda force: None)
+    clear(force=True)
+    library.set_num_threads(count)
+    clear(force=True)
 
-    That avoids oversubscription, and keeps sums in one order for every `n_jobs`.
+
+def _limit_is_shared(library: LibController) -> bool:
+    """Whether threads share one limit. That varies with the build, the system and threadpoolctl."""
+    before = library.num_threads
+    try:
+        _set_threads(library, 1)
+        other = threading.Thread(target=_set_threads, args=(library, 2))
+        other.start()
+        other.join()
+        return library.num_threads == 2
+    finally:
+        _set_threads(library, before)
+
+
+@cache
+def _blas_libraries() -> list[tuple[LibController, bool]]:
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    return [(library, _limit_is_shared(library)) for library in libraries]
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread in every thread that works on a fit.
+
+    That avoids oversubscription, and keeps sums in one order for every `n_jobs`. Each thread
+    restores its own limits, and the last one to leave restores those that are shared.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
+        self._shared: dict[LibController, int] = {}
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        own: dict[LibController, int] = {}
         with self._lock:
-            if self._users == 0:
-                self._limit = _controller().limit(limits=1, user_api="blas")
             self._users += 1
+        try:
+            with self._lock:
+                for library, is_shared in _blas_libraries():
+                    originals = self._shared if is_shared else own
+                    originals.setdefault(library, library.num_threads)
+                    _set_threads(library, 1)
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    own.update(self._shared)
+                    self._shared.clear()
+                for library, count in own.items():
+                    _set_threads(library, count)
 
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
 
-
-_single_threaded_blas = _SingleThreadedBlas()
-_controller = cache(ThreadpoolController)
+_blas_limit = _BlasLimit()
 _cpu_count = cache(joblib.cpu_count)
 
 
@@ -75,7 +114,7 @@ def using_cores(n_jobs: int | None) -> Iterator[None]:
     threads = max(1, _cpu_count() + 1 + wanted) if wanted < 0 else min(wanted, _cpu_count())
     signal = StopSignal()
     with (
-        _single_threaded_blas,
+        _blas_limit.held(),
         setting(_threads, 1 if is_nested() else threads),
         setting(stop_signals, (*stop_signals.get(), signal)),
     ):
@@ -99,9 +138,14 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any], *, worth_it: 
         return [function(item) for item in items]
     with setting(_threads, _threads.get() // threads):
         contexts = [copy_context() for _ in items]
+
+    def run(context: Context, item: Any) -> T:
+        with _blas_limit.held():
+            return context.run(function, item)
+
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(lambda context, item: context.run(function, item), contexts, items))
+        return list(pool.map(run, contexts, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -112,4 +156,9 @@ def in_slices(function: Callable[[int, int], T], length: int, *, work: float) ->
     if count <= 1:
         return [function(0, length)]
     bounds = [(length * k // count, length * (k + 1) // count) for k in range(count)]
-    return in_threads(lambda pair: function(*pair), bounds, worth_it=True)
+
+    def run(pair: tuple[int, int]) -> T:
+        stop_if_interrupted()
+        return function(*pair)
+
+    return in_threads(run, bounds, worth_it=True)
