@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_scalar
 
 from smmk.arrays import Array, compiled
+from smmk.parallel import stop_if_interrupted
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "laplacian")
 SIDES = ("rows", "columns", "whole")
@@ -53,6 +54,7 @@ class VectorKernel:
 
     def between(self, A: Array, B: Array) -> Array:
         """The kernel between the rows of two prepared matrices."""
+        stop_if_interrupted()  # every long pass over kernel values comes through here
         if callable(self.function):
             return _checked_call(self.function, A, B)
         if self.function == "laplacian":

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,8 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from smmk import MatrixClassifier
 from smmk.datasets import make_low_rank
 from smmk.losses import DERIVATIVES, LOSSES
-from smmk.solvers import Solver
-from smmk.solvers.dense_features import DenseFeatures
+from smmk.parallel import StopSignal, setting, stop_signals
+from smmk.solvers import Solver, dense_features
+from smmk.solvers.block_features import BlockFeatures, Grouping
+from smmk.solvers.dense_features import DenseFeatures, inner_products
 from smmk.solvers.interior import solve_interior
 from smmk.solvers.problem import Point, Problem
 
@@ -81,6 +85,43 @@ def test_hinge_solvers_close_the_duality_gap(method, seed, n, width, cost):
     assert (alpha >= 0).all() and (alpha <= costs * (1 + 1e-12)).all()
     assert abs(point.duals.sum()) <= 1e-5 * primal
     assert primal - dual <= 1e-5 * primal
+
+
+def test_osqp_tells_apart_problems_that_differ_only_in_their_pattern():
+    rng, n, size = np.random.default_rng(0), 200, 12
+    rows, columns = rng.integers(size, size=(2, n), dtype=np.uint32)
+    table, labels = rng.normal(size=(size, 2)), rng.choice([-1.0, 1.0], n)
+    start, solver = Point(np.zeros(2 * size), np.zeros(1), np.zeros(n)), Solver("osqp")
+    for blocks, others in [(rows, columns), (columns, rows), (rows, columns)]:
+        features = BlockFeatures(table, Grouping.of(blocks, others, size))
+        problem = Problem(features, np.ones((n, 1)), np.zeros(n), labels, np.ones(n), "hinge")
+        dense = replace(problem, features=DenseFeatures(features.matrix().toarray()))
+        best = solve_interior(dense, 1e-8)
+        found = solver.solve(problem, start, 1e-5, False)
+        assert found.objective == pytest.approx(best.objective, rel=1e-4)
+
+
+def test_conjugate_gradients_can_pause_and_be_interrupted(monkeypatch):
+    rng, stop = np.random.default_rng(0), StopSignal()
+    table, free = rng.normal(size=(200, 5)), np.ones((200, 1))
+    weights, slope, curvature = rng.normal(size=5), rng.normal(size=200), rng.uniform(size=200)
+    both, penalised = np.hstack([table, free]), np.append(np.ones(5), 0)
+    hessian = both.T @ (curvature[:, None] * both) + np.diag(penalised)
+    expected = -np.linalg.solve(hessian, slope @ both + np.append(weights, 0))
+    monkeypatch.setattr(dense_features, "WORK_PER_CALL", 1)
+    monkeypatch.setattr(dense_features, "_MAX_DIRECT_WIDTH", 0)
+    arguments = free, weights, slope, curvature, 1e-10, 0.0
+    step, shift, _ = DenseFeatures(table).newton_step(*arguments)
+    np.testing.assert_allclose(step, expected, atol=1e-9)
+    np.testing.assert_allclose(shift, both @ expected, atol=1e-9)
+    stop.set()
+    with setting(stop_signals, (stop,)), pytest.raises(InterruptedError):
+        DenseFeatures(table).newton_step(*arguments)
+
+
+def test_inner_products_across_strips():
+    rows = np.random.default_rng(0).normal(size=(600, 7))
+    np.testing.assert_allclose(inner_products(rows), rows @ rows.T, atol=1e-12)
 
 
 def test_series_logistic_matches_numpy():

@@ -13,6 +13,7 @@ from smmk.designs.gram import GramRoot
 from smmk.designs.kernel_tiles import KernelTiles
 from smmk.kernels import VectorKernel
 from smmk.losses import LOSSES
+from smmk.parallel import stop_if_interrupted
 from smmk.scorers import KernelScorer, KernelSide, SampleSide
 from smmk.solvers.dense_features import DenseFeatures
 from smmk.solvers.problem import Problem, Solution
@@ -35,6 +36,7 @@ def _centred_root(gram: Array, precision: float) -> GramRoot:
     centred = gram - means - (means - means.mean())[:, None]
     if centred.diagonal().min() < -1e-3 * np.abs(gram).max():
         raise ValueError("The kernel function is not positive semidefinite on these matrices.")
+    stop_if_interrupted()  # the factorisation cannot stop part-way
     return GramRoot(centred, noise)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from smmk.arrays import Array, compiled
-from smmk.parallel import in_slices
+from smmk.parallel import in_slices, stop_if_interrupted
 
 _LANES = 64  # samples that lie side by side in memory, one in each vector lane
 _BLAS_RANK = 10  # from this rank on, BLAS beats the compiled loop
@@ -99,6 +99,7 @@ class Panel:
         def fill(first: int, last: int) -> Array:
             total = np.zeros(len(origin))
             for tile in range(first, last):
+                stop_if_interrupted()
                 block = flat(slice(tile * _LANES, (tile + 1) * _LANES)).view()
                 block.flags.writeable = False  # one compiled version for all input
                 _interleave(block, origin, self.scale, self.tiles[tile])

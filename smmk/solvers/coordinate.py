@@ -8,10 +8,9 @@ every epoch.
 import numpy as np
 
 from smmk.arrays import Array, compiled, inlined
-from smmk.parallel import stop_if_interrupted
+from smmk.parallel import WORK_PER_CALL, stop_if_interrupted
 from smmk.solvers.problem import Point, Problem, Solution
 
-_WORK_PER_CALL = 3e8  # multiplications between two chances for Ctrl-C
 _RELAXATION = 1.3  # overshooting each coordinate speeds up ill-conditioned problems
 _WINDOW = 512  # samples are shuffled within windows, which keeps memory access local
 
@@ -170,7 +169,7 @@ def solve_coordinate(
     scores, first_scores = np.empty((2, len(problem.labels)))
     width = features.table.shape[1]
     one_pass = len(scores) * (width + 8.0)
-    budget, per_call = max_passes * one_pass, max(_WORK_PER_CALL, 30 * one_pass)
+    budget, per_call = max_passes * one_pass, max(WORK_PER_CALL, 30 * one_pass)
     while True:
         loss, gap, converged = _descend(
             features.table, features.rows, features.blocks, problem.free, problem.offset,

@@ -6,21 +6,34 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from smmk.arrays import Array, compiled
+from smmk.parallel import WORK_PER_CALL, stop_if_interrupted
 
 _MAX_DIRECT_WIDTH = 3000
+_STRIP = 256  # rows: enough for BLAS to run at full speed
+
+
+def inner_products(rows: Array) -> Array:
+    """rows @ rows.T, in strips with a chance for Ctrl-C after each."""
+    out = np.empty((len(rows), len(rows)), rows.dtype)
+    for begin in range(0, len(rows), _STRIP):
+        end = begin + _STRIP
+        strip = rows[begin:end]
+        out[begin:end, begin:end] = strip @ strip.T
+        out[begin:end, :begin] = strip @ rows[:begin].T
+        out[:begin, begin:end] = out[begin:end, :begin].T
+        stop_if_interrupted()
+    return out
 
 
 @compiled
-def _conjugate_gradients(
-    table: Array, free: Array, weights: Array, slope: Array, curvature: Array,
-    accuracy: float, small: float, max_iterations: int,
-) -> tuple[Array, Array, Array, bool]:  # fmt: skip
-    """Solve the Newton system; return the gradient, the step, the scores' step, and success."""
+def _newton_system(
+    table: Array, free: Array, weights: Array, slope: Array, curvature: Array
+) -> tuple[Array, float]:
+    """The vectors from which `_conjugate_gradients` starts, and the residual's energy."""
     n, width = table.shape
     size = width + free.shape[1]
-    gradient, scaling, step = np.zeros(size), np.zeros(size), np.zeros(size)
-    residual, direction, product = np.zeros(size), np.zeros(size), np.zeros(size)
-    shift, moved = np.zeros(n), np.zeros(n)
+    vectors = np.zeros((5, size))
+    gradient, scaling, residual, direction = vectors[0], vectors[2], vectors[3], vectors[4]
     for i in range(n):
         first, second = slope[i], curvature[i]
         for k in range(width):
@@ -40,9 +53,20 @@ def _conjugate_gradients(
         scaling[k], residual[k] = 1 / blended, -gradient[k]
         direction[k] = scaling[k] * residual[k]
         energy += direction[k] * residual[k]
-    goal, decrement, solved = accuracy * accuracy * energy, 0.0, energy == 0
+    return vectors, energy
 
-    for _ in range(max_iterations):
+
+@compiled
+def _conjugate_gradients(
+    table: Array, free: Array, curvature: Array, vectors: Array, shift: Array,
+    energy: float, decrement: float, goal: float, small: float, iterations: int,
+) -> tuple[float, float, bool]:  # fmt: skip
+    """Advance `vectors` and the scores' `shift` in place; return energy, decrement and success."""
+    n, width = table.shape
+    size = width + free.shape[1]
+    step, scaling, residual, direction = vectors[1], vectors[2], vectors[3], vectors[4]
+    product, moved, solved = np.zeros(size), np.zeros(n), energy == 0
+    for _ in range(iterations):
         if solved:
             break
         for k in range(size):
@@ -78,7 +102,7 @@ def _conjugate_gradients(
         # The penalty's unit curvature bounds what the residual can hide. That matters only
         # when the decrement is small enough to end the fit.
         solved = energy <= goal and (decrement > small or unseen <= small)
-    return gradient, step, shift, solved
+    return energy, decrement, solved
 
 
 @lru_cache(maxsize=8)
@@ -110,14 +134,23 @@ class DenseFeatures:
     ) -> tuple[Array, Array, float]:
         width = len(weights)
         # Conjugate gradients get about the time that a factorisation would take.
-        iterations = 15 + max(width, width * width // len(slope)) // 5
-        gradient, step, shift, solved = _conjugate_gradients(
-            self.table, free, weights, slope, curvature, accuracy, small, min(iterations, 500)
-        )
+        iterations = min(15 + max(width, width * width // len(slope)) // 5, 500)
+        per_call = 1 + int(WORK_PER_CALL / (2 * self.table.size + 1))
+        vectors, energy = _newton_system(self.table, free, weights, slope, curvature)
+        shift, decrement, goal = np.zeros(len(slope)), 0.0, accuracy * accuracy * energy
+        for done in range(0, iterations, per_call):
+            energy, decrement, solved = _conjugate_gradients(
+                self.table, free, curvature, vectors, shift, energy, decrement, goal, small,
+                min(per_call, iterations - done),
+            )  # fmt: skip
+            if solved:
+                break
+            stop_if_interrupted()
+        gradient, step = vectors[0], vectors[1]
         if not solved and width <= _MAX_DIRECT_WIDTH:
             scaled = np.hstack([self.table, free])
             scaled *= np.sqrt(curvature + 1e-9 * np.abs(slope))[:, None]
-            hessian = scaled.T @ scaled
+            hessian = inner_products(scaled.T)
             ridge = (np.arange(len(step)) < width) + 1e-12 * hessian.diagonal() + 1e-300
             hessian[np.diag_indices_from(hessian)] += ridge
             step = -cho_solve(cho_factor(hessian, check_finite=False), gradient, check_finite=False)

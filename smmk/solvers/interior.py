@@ -5,6 +5,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from smmk.arrays import Array
 from smmk.parallel import stop_if_interrupted
+from smmk.solvers.dense_features import inner_products
 from smmk.solvers.problem import Point, Problem, Solution
 
 MAX_ITERATIONS = 80
@@ -55,7 +56,7 @@ class _CentralPath:
     def advance(self) -> None:
         self.stiffness = (self.prices / self.box).sum(axis=0)
         scaled = self.signed / np.sqrt(self.stiffness)[:, None]
-        normal = scaled.T @ scaled
+        normal = inner_products(scaled.T)
         normal[np.diag_indices_from(normal)] += self.penalised + 1e-14 * normal.diagonal()
         self.factor = cho_factor(normal, check_finite=False)
 

@@ -1,21 +1,49 @@
 """The hinge dual as a quadratic programme for OSQP."""
 
+import ctypes
+import signal
+import threading
+import time
 from typing import Any
 
 import numpy as np
 import osqp
+from osqp import ext_builtin
 from scipy import sparse
 
 from smmk.arrays import Array
 from smmk.parallel import stop_if_interrupted
+from smmk.solvers.dense_features import inner_products
 from smmk.solvers.problem import Point, Problem, Solution
 
 ITERATIONS_PER_CALL = 1000
 MAX_CALLS = 40
+REACTION_SECONDS = 0.1  # for the main thread to act on Ctrl-C before another long call starts
 
 _Status = osqp.SolverStatus
 _SOLVED = (_Status.OSQP_SOLVED, _Status.OSQP_SOLVED_INACCURATE)
 _UNFINISHED = (_Status.OSQP_MAX_ITER_REACHED, _Status.OSQP_TIME_LIMIT_REACHED)
+
+# During a solve OSQP takes over Ctrl-C, and keeps the process's handler in one global variable.
+# Overlapping solves would lose that handler, so they take turns.
+_turn = threading.Lock()
+# OSQP's status misses a Ctrl-C after the last iteration. Its flag does not, where it is exported.
+_caught_ctrl_c = getattr(ctypes.CDLL(ext_builtin.__file__), "osqp_is_interrupted", lambda: 0)
+
+
+def _iterate(solver: Any) -> Any:
+    """Call OSQP, and hand any Ctrl-C that it caught to the handler that it was meant for."""
+    with _turn:
+        stop_if_interrupted()
+        result = solver.solve(raise_error=False)
+        if result.info.status_val == _Status.OSQP_SIGINT or _caught_ctrl_c():
+            main = threading.main_thread().ident
+            if main and hasattr(signal, "pthread_kill"):  # which also wakes it from a wait
+                signal.pthread_kill(main, signal.SIGINT)
+            else:
+                signal.raise_signal(signal.SIGINT)
+            time.sleep(REACTION_SECONDS)
+    return result
 
 
 class OsqpDual:
@@ -26,7 +54,7 @@ class OsqpDual:
     """
 
     def __init__(self) -> None:
-        self._workspaces: dict[tuple[int, ...], Any] = {}
+        self._workspaces: dict[tuple[int, bytes, bytes], Any] = {}
 
     def solve(self, problem: Problem, start: Point, tol: float) -> Solution:
         matrix, labels, costs = problem.features.matrix(), problem.labels, problem.costs
@@ -40,7 +68,8 @@ class OsqpDual:
         lower = np.concatenate([zeros, np.minimum(ends, 0)])
         upper = np.concatenate([zeros, np.maximum(ends, 0)])
 
-        pattern = (extra, quadratic.nnz, constraints.nnz)
+        # The two steps on a square matrix of entries have equal sizes, but not equal patterns.
+        pattern = (extra, constraints.indptr.tobytes(), constraints.indices.tobytes())
         if pattern in self._workspaces:
             solver = self._workspaces[pattern]
             solver.update(q=linear, l=lower, u=upper)
@@ -65,12 +94,11 @@ class OsqpDual:
         for _ in range(MAX_CALLS):
             if best.converged:
                 break
-            stop_if_interrupted()
             solver.update_settings(eps_abs=accuracy, eps_rel=accuracy)
-            result = solver.solve(raise_error=False)
+            result = _iterate(solver)
             status = result.info.status_val
             if status == _Status.OSQP_SIGINT:
-                raise KeyboardInterrupt
+                continue  # the process's handler chose to go on
             if status not in _SOLVED + _UNFINISHED:
                 # The dual is feasible, bounded and convex, so any other verdict is rounding.
                 del self._workspaces[pattern]
@@ -92,7 +120,7 @@ def _matrices(matrix: Any, free: Array) -> tuple[sparse.csc_matrix, sparse.csc_m
     if isinstance(matrix, np.ndarray):
         if 2 * width >= n:
             columns, rows = np.tril_indices(n)
-            parts = (matrix @ matrix.T)[rows, columns], rows, np.cumsum(np.arange(n + 1))
+            parts = inner_products(matrix)[rows, columns], rows, np.cumsum(np.arange(n + 1))
             return sparse.csc_matrix(parts, shape=(n, n)), sparse.vstack([balance, box], "csc")
         matrix = sparse.coo_matrix((matrix.ravel(), tuple(np.indices((n, width)).reshape(2, -1))))
     blocks = [[balance, None], [matrix.T, -sparse.identity(width)], [box, None]]
