@@ -132,7 +132,16 @@ INTERRUPTED = """
 library(smmk)
 X <- array(rnorm(40 * 40 * 3000), c(40, 40, 3000))
 invisible(has_smmk())
-system(sprintf("(sleep 3; kill -INT %d) &", Sys.getpid()))
+reticulate::py_run_string("
+import os, signal, threading
+from smmk.solvers import Solver
+first, solve = threading.Lock(), Solver.solve
+def solve_after_ctrl_c(*arguments):
+    if first.acquire(blocking=False):
+        os.kill(os.getpid(), signal.SIGINT)
+    return solve(*arguments)
+Solver.solve = solve_after_ctrl_c
+")
 slow <- function() smmk(X, X[1, 1, ] > 0, H = 1000, directions = "separate", tol = 1e-12)
 cat(tryCatch(slow(), interrupt = function(condition) "interrupted"), has_smmk())
 """
