@@ -1,6 +1,7 @@
 """What a user can assemble from libraries: Algorithm 1 in NumPy around a stock solver."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from sklearn import config_context
@@ -35,9 +36,11 @@ class Alternating:
         self.mean, self.step = X.mean(axis=0), step
         self.X = X - self.mean
 
-    def fit(self, y, weights, rank, lam):
-        contrast = weights * (y - np.average(y, weights=weights))
-        fixed = np.linalg.svd(np.tensordot(contrast, self.X, 1))[2][:rank].T
+    def fit(self, y, weights, rank, lam, start=None):
+        """From the column space of `start`, or else of the difference between the classes."""
+        if start is None or not start.any():
+            start = np.tensordot(weights * (y - np.average(y, weights=weights)), self.X, 1)
+        fixed = np.linalg.svd(start, full_matrices=False)[2][:rank].T
         previous = np.inf
         for _ in range(200):
             for side in range(2):
@@ -54,8 +57,20 @@ class Alternating:
             previous = objective
         return B, b - np.sum(B * self.mean)
 
-    def ladder(self, y, rank, lam, H):
-        return [self.fit(y, level_weights(y, h / H), rank, lam) for h in range(1, H)]
+    def ladder(self, y, rank, lam, H, threads):
+        """As smmk does: the balanced level, then outwards, each level from its neighbour."""
+        middle = int(np.clip(round(H * np.mean(y > 0)), 1, H - 1))
+        root = self.fit(y, level_weights(y, middle / H), rank, lam)
+
+        def follow(levels):
+            fits = [root]
+            for h in levels:
+                fits.append(self.fit(y, level_weights(y, h / H), rank, lam, fits[-1][0]))
+            return fits[1:]
+
+        with ThreadPoolExecutor(threads) as pool:
+            below, above = pool.map(follow, [range(middle - 1, 0, -1), range(middle + 1, H)])
+        return [*reversed(below), root, *above]
 
 
 def level_weights(y, level):

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from baselines import Alternating, hinge_objective, level_weights, liblinear_step, libsvm_step
 from common import main, timed, traced
+from threadpoolctl import threadpool_limits
 
 from smmk import LevelSetClassifier, MatrixClassifier
 from smmk.datasets import make_low_rank
@@ -32,8 +33,10 @@ def published_ladder(rank, lam, **options):
     )
 
 
-def libsvm_ladder(X, y, rank, lam):
-    return Alternating(X, libsvm_step).ladder(y, rank, lam, 20)
+def libsvm_ladder(X, y, rank, lam, chains):
+    """Two cores go either to the two chains of levels or to BLAS."""
+    with threadpool_limits(2 // chains):
+        return Alternating(X, libsvm_step).ladder(y, rank, lam, 20, chains)
 
 
 def liblinear_fit(X, y, lam, tol):
@@ -51,7 +54,10 @@ def ladder(options):
         (1000, (30, 30), 3, 0.01, 0),
     ]:
         X, y = signed_data(n, shape, rank, options.seeds[0], correlation)
-        theirs, fits = timed(libsvm_ladder, X, y, rank, lam, repeats=2)
+        theirs, fits = min(
+            (timed(libsvm_ladder, X, y, rank, lam, chains, repeats=5) for chains in (1, 2)),
+            key=lambda run: run[0],
+        )
         ours, model = timed(published_ladder(rank, lam).fit, X, y, repeats=5)
         totals = [
             sum(
@@ -79,9 +85,9 @@ def large(options):
         X, y = signed_data(200_000, (32, 32), 2, options.seeds[0])
         part, ones = (X[:20_000], y[:20_000]), np.ones(20_000)
         theirs, fit = timed(
-            liblinear_fit, *part, lam, 1e-4, repeats=2
+            liblinear_fit, *part, lam, 1e-4, repeats=3
         )  # scikit-learn's default tolerance
-        loose, _ = timed(liblinear_fit, *part, lam, 0.1, repeats=2)  # liblinear's own
+        loose, _ = timed(liblinear_fit, *part, lam, 0.1, repeats=3)  # liblinear's own
         ours, _ = timed(model.fit, *part, repeats=3)
         totals = [
             hinge_objective(*part, ones, lam, *f) for f in ((model.coef_, model.intercept_), fit)

@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -43,11 +42,9 @@ def forest(X, y, new):
 
 
 def rbf_svc(X, y, new):
-    grid = {
-        "estimator__C": [1, 10, 100],
-        "estimator__gamma": np.array([0.1, 0.3, 1, 3, 10]) / X[0].size,
-    }
-    return _tuned(CalibratedClassifierCV(SVC(), ensemble=False, cv=3), grid, X, y, new)
+    """libsvm couples pairs of classes, which beats calibrating each against the rest."""
+    grid = {"C": [1, 10, 100], "gamma": np.array([0.1, 0.3, 1, 3, 10]) / X[0].size}
+    return _tuned(SVC(probability=True, random_state=0), grid, X, y, new)
 
 
 def low_rank_logistic_path(X, y, new, rank):

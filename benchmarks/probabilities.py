@@ -2,11 +2,9 @@
 
 import numpy as np
 import peers
-from baselines import Alternating, libsvm_step
 from common import extra_data, main, timed
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 from smmk import LevelSetClassifier, datasets
 
@@ -100,40 +98,5 @@ def real(options):
         }
 
 
-class LibsvmLadder(ClassifierMixin, BaseEstimator):
-    def __init__(self, rank=1, lam=1.0):
-        self.rank, self.lam = rank, lam
-
-    def fit(self, X, y):
-        self.classes_ = np.arange(2)
-        self.fits_ = Alternating(X, libsvm_step).ladder(2.0 * y - 1, self.rank, self.lam, 20)
-        return self
-
-    def predict_proba(self, X):
-        p = (0.5 + sum(np.tensordot(X, B) + b > 0 for B, b in self.fits_)) / 20
-        return np.column_stack([1 - p, p])
-
-
-def speed(options):
-    """The baseline searches the (rank, λ) pairs that smmk scored, on both cores."""
-    data = datasets.make_low_rank(212, (68, 68), support=(12, 12), random_state=options.seeds[0])
-    ours, model = timed(LevelSetClassifier(random_state=0).fit, data.X, data.y, repeats=2)
-    pairs = model.cv_results_[["rank", "lam"]].drop_duplicates()
-    grid = [{"rank": [rank], "lam": [lam]} for rank, lam in pairs.itertuples(index=False)]
-    theirs, _ = timed(
-        GridSearchCV(LibsvmLadder(), grid, scoring="neg_log_loss", n_jobs=-1).fit, data.X, data.y
-    )
-    yield {
-        "fit": "default, 212 x 68 x 68",
-        "smmk s": ours,
-        "GridSearchCV s": theirs,
-        "speed-up": theirs / ours,
-    }
-    for side in (20, 60):
-        data = datasets.make_nonlinear(300, (side, side), random_state=options.seeds[0])
-        ours, _ = timed(LevelSetClassifier(kernel="auto", random_state=0).fit, data.X, data.y)
-        yield {"fit": f"kernel='auto', 300 x {side} x {side}", "smmk s": ours}
-
-
 if __name__ == "__main__":
-    main(simulated, noise, real, speed)
+    main(simulated, noise, real)
