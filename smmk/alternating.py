@@ -9,7 +9,7 @@ import numpy as np
 from smmk.arrays import Array
 from smmk.designs.base import Design, Fit, Step, Task
 from smmk.link import estimate_warp
-from smmk.losses import LOSSES
+from smmk.losses import LOSSES, Warp
 from smmk.parallel import in_threads, stop_if_interrupted
 from smmk.progress import count_fit
 from smmk.solvers import Solver
@@ -41,6 +41,7 @@ class Result:
     gap: float
     converged: bool
     history: list[float]
+    warp: Warp | None
 
 
 def fit_path(
@@ -69,7 +70,16 @@ def fit_path(
 def _result(fit: Fit) -> Result:
     assert fit.scores is not None
     centre = fit.task.weights @ fit.scores / (fit.task.weights.sum() or 1.0)
-    return Result(fit.state, fit.free, centre, fit.objective, fit.gap, fit.converged, fit.history)
+    return Result(
+        fit.state,
+        fit.free,
+        centre,
+        fit.objective,
+        fit.gap,
+        fit.converged,
+        fit.history,
+        fit.task.warp,
+    )
 
 
 def _best_of_starts(

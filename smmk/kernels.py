@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import check_scalar
 
 from smmk.arrays import Array, compiled
+from smmk.inputs.labels import order_of
+from smmk.inputs.matrices import read_matrices
 from smmk.parallel import stop_if_interrupted
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "laplacian")
@@ -94,6 +96,15 @@ def _checked_call(function: VectorFunction, A: Array, B: Array) -> Array:
             f"values of shape (m, k) = {(len(A), len(B))}; it returned shape {values.shape}."
         )
     return values
+
+
+def _read_pair(X: Any, Y: Any) -> tuple[Array, Array]:
+    """Two samples of matrices as floats, with X's rows and columns in the order of Y's."""
+    (X, given), (Y, layout) = read_matrices(X), read_matrices(Y)
+    if given.shape == layout.shape:
+        X = X[:, order_of(given.rows, layout.rows, "rows of the matrices")]
+        X = X[:, :, order_of(given.columns, layout.columns, "columns of the matrices")]
+    return np.asarray(X, float), np.asarray(Y, float)
 
 
 def check_semidefinite(gram: Array) -> None:
@@ -219,9 +230,8 @@ class MatrixKernel:
             scale = 1 / (typical * self.bandwidth * (1 if function == "poly" else 2**0.5))
         return VectorKernel(function, origin, float(scale), int(self.degree), float(self.coef0))
 
-    def _pairs(self, X: ArrayLike, Y: ArrayLike, side: str) -> Callable[[int], Array]:
-        X, Y = np.asarray(X, float), np.asarray(Y, float)
-        if X.ndim != 3 or X.shape[1:] != Y.shape[1:]:
+    def _pairs(self, X: Array, Y: Array, side: str) -> Callable[[int], Array]:
+        if X.shape[1:] != Y.shape[1:]:
             raise ValueError(
                 f"The matrices must share one shape; got {X.shape[1:]}, {Y.shape[1:]}."
             )
@@ -239,7 +249,7 @@ class MatrixKernel:
         active side. With `gamma="auto"`, the bandwidth comes from these two matrices.
         """
         first = side or next(iter(self.sides))
-        return self._pairs(np.asarray(A)[None], np.asarray(B)[None], first)(0)[0]
+        return self._pairs(*_read_pair([A], [B]), first)(0)[0]
 
     def gram(
         self,
@@ -255,10 +265,10 @@ class MatrixKernel:
         (d2, r) are the factors P, by default the identity. With `gamma="auto"` the bandwidth
         comes from Y, so pass the training matrices as Y.
         """
-        X = np.asarray(X)
+        X, Y = _read_pair(X, X if Y is None else Y)
         total = 0.0 * np.zeros(())
         for side in self.sides:
-            pairs = self._pairs(X, X if Y is None else Y, side)
+            pairs = self._pairs(X, Y, side)
             given = {"rows": rows, "columns": columns}.get(side)
             P = np.eye(vectors_of(X, side).shape[1]) if given is None else np.asarray(given, float)
             total = total + np.stack([np.tensordot(pairs(i), P @ P.T) for i in range(len(X))])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from smmk.arrays import Array, compiled
@@ -67,6 +68,20 @@ class Ladder:
         factor = float(moments[0, 1] / moments[0, 0]) if moments[0, 1] > 0 else 1.0
         slopes = self.tail_slopes[0] / factor, self.tail_slopes[1] / factor
         return replace(self, offsets=self.offsets * factor, tail_slopes=slopes), factor
+
+    def with_mean(self, channels: Array, weights: Array, mean: float) -> "Ladder":
+        """Move all the levels' margins together, until the estimates have the given mean."""
+
+        def moved(shift: float) -> "Ladder":
+            return replace(self, offsets=self.offsets + shift)
+
+        def excess(shift: float) -> float:
+            return float(np.average(moved(shift).predict(channels), weights=weights)) - mean
+
+        reach = float(np.abs(self.mix(channels)).max() + np.abs(self.offsets).max())
+        if excess(-reach) * excess(reach) >= 0:  # a coarse ladder cannot reach every mean
+            return self
+        return moved(brentq(excess, -reach, reach, xtol=1e-12 * reach))
 
     def _crossings(self, channels: Array) -> tuple[Array, Array, Array]:
         n = len(channels)

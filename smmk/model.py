@@ -7,6 +7,7 @@ import numpy as np
 from smmk.arrays import Array
 from smmk.designs.spaces import Setting
 from smmk.ladder import Ladder
+from smmk.losses import Warp
 from smmk.scorers import LinearScorer, Scorer
 
 
@@ -23,6 +24,7 @@ class Member:
     converged: Array
     history: list[Array]
     solver: str
+    warp: Warp | None = None  # the link that the adaptive loss was fitted against
 
     @property
     def lam(self) -> float:

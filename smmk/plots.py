@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from smmk import views
-from smmk.inputs.entries import read_entries
+from smmk.inputs.entries import read_entries_like
 
 _MAX_TICKS = 30
 
@@ -132,7 +132,7 @@ def plot_link(
 def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = None) -> Any:
     """The data Y (grey where missing) beside the estimate, on a pair of axes."""
     state, estimate = model._state, np.asarray(model.probability_)
-    data = read_entries(Y, state.layout.shape, model.unstored, state.symmetric).dense()
+    data = read_entries_like(Y, state.layout, state.parameters["unstored"], state.symmetric).dense()
     orders = views.matrix_order(state.models[0]) if sort else [np.arange(d) for d in data.shape]
     ax = (
         plt.subplots(1, 2, figsize=(10, 4.5), sharey=True, layout="constrained")[1]

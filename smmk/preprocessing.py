@@ -4,25 +4,28 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from smmk.arrays import Array
+from smmk.inputs.labels import Names, index_of, names_of, order_of
 from smmk.inputs.matrices import check_finite, read_like, read_matrices
 from smmk.inputs.parameters import one_of
+from smmk.inputs.structure import constant_entries
 
 _POOLED_AXES = {"entry": (), "row": (1,), "column": (0,), "whole": (0, 1)}
 
 
-class MatrixScaler(TransformerMixin, BaseEstimator):
+class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Centre each entry over the samples, and scale to unit variance.
 
     Parameters
     ----------
     by : "entry", "row", "column" or "whole", default="entry"
-        What shares one scale. All but "entry" keep a low-rank signal low-rank. Constant parts
-        are left unscaled.
+        What shares one scale. All but "entry" keep a low-rank signal low-rank. Parts that are
+        constant, or vary only by rounding, are left unscaled.
 
     Attributes
     ----------
@@ -48,7 +51,7 @@ class MatrixScaler(TransformerMixin, BaseEstimator):
         axes = _POOLED_AXES[one_of(*_POOLED_AXES)(self.by, "by")]
         X, layout = read_matrices(X)
         check_finite(X)
-        variance = X.var(axis=0, dtype=float) * (X.max(axis=0) > X.min(axis=0))
+        variance = X.var(axis=0, dtype=float) * ~constant_entries(X)
         scale = np.sqrt(variance.mean(axis=axes, keepdims=True))
         self.mean_ = X.mean(axis=0, dtype=float)
         self.scale_ = np.where(scale > 0, scale, np.ones(layout.shape))
@@ -63,6 +66,20 @@ class MatrixScaler(TransformerMixin, BaseEstimator):
         """Back to the original units."""
         return self._like(X, self._read(X) * self.scale_ + self.mean_)
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """With "pandas", matrices come out as a list of DataFrames, and a table as one."""
+        if transform is not None:
+            # Under this name, `clone` carries the choice over.
+            choice = one_of("default", "pandas")(transform, "transform")
+            self._sklearn_output_config = {"transform": choice}
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the rows, which are the features of an (n, d) table."""
+        check_is_fitted(self)
+        names = self.layout_.rows or [f"x{k}" for k in range(self.n_features_in_)]
+        return np.array(names if input_features is None else input_features, object)
+
     def _read(self, X: Any) -> Array:
         check_is_fitted(self)
         X = read_like(X, self.layout_, type(self).__name__)
@@ -71,6 +88,26 @@ class MatrixScaler(TransformerMixin, BaseEstimator):
 
     def _like(self, given: Any, result: Array) -> Any:
         layout = self.layout_
-        if isinstance(given, list) and isinstance(given[0], pd.DataFrame):
-            return [pd.DataFrame(matrix, layout.rows, layout.columns) for matrix in result]
-        return result[:, :, 0] if layout.shape[1] == 1 and np.asarray(given).ndim == 2 else result
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        as_frames = (chosen or get_config()["transform_output"]) == "pandas"
+        first = np.asarray(given)[0] if hasattr(given, "__array__") else given[0]
+        if layout.shape[1] == 1 and np.ndim(first) < 2:
+            table = result[:, :, 0]
+            if not as_frames:
+                return table
+            return pd.DataFrame(table, index_of(given), self.get_feature_names_out())
+        if not as_frames and not isinstance(first, pd.DataFrame):
+            return result
+        axes = [
+            _labels(names, first, axis) for axis, names in enumerate((layout.rows, layout.columns))
+        ]
+        frames = [pd.DataFrame(matrix, *axes) for matrix in result]
+        return pd.Series(frames, given.index, object) if isinstance(given, pd.Series) else frames
+
+
+def _labels(names: Names, frame: Any, axis: int) -> Any:
+    """The frame's own labels, with their type, in the fitted order."""
+    if not isinstance(frame, pd.DataFrame):
+        return names
+    own = frame.axes[axis]
+    return own[order_of(names_of(own), names, "labels of X and of the fit")]

@@ -8,6 +8,8 @@ import numpy as np
 from smmk.arrays import Array
 from smmk.designs.base import Task
 
+_BY_SAMPLE = ("inputs", "response", "mass", "weights", "covariates")
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -25,8 +27,14 @@ class Sample:
         return len(self.response)
 
     def take(self, index: Array | slice) -> "Sample":
-        names = ("inputs", "response", "mass", "weights", "covariates")
-        return replace(self, **{name: getattr(self, name)[index] for name in names})
+        return replace(self, **{name: getattr(self, name)[index] for name in _BY_SAMPLE})
+
+    @staticmethod
+    def joined(parts: list["Sample"]) -> "Sample":
+        arrays: dict = {
+            name: np.concatenate([getattr(p, name) for p in parts]) for name in _BY_SAMPLE
+        }
+        return replace(parts[0], **arrays)
 
     @cached_property
     def mean(self) -> float:

@@ -28,6 +28,7 @@ class State:
     grouped: bool = False
     constant: Array = field(default_factory=lambda: np.zeros(1, bool))  # entries that never vary
     labels: Labels = (None, None)  # of a probability matrix
+    parameters: dict[str, Any] = field(default_factory=dict)  # of the estimator, when it was fitted
     inference: dict[str, Any] = field(default_factory=dict)
 
     @property

@@ -3,13 +3,17 @@
 Reading builds only the records in `_RECORDS`, so a file can run no code.
 """
 
+import datetime
 import json
 import os
+import shutil
 import zipfile
 from dataclasses import fields
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import numpy as np
 import pandas as pd
@@ -22,21 +26,40 @@ from smmk.inputs.matrices import Layout
 from smmk.kernels import MatrixKernel, VectorKernel
 from smmk.ladder import Ladder
 from smmk.limits import MAX_FILE_BYTES, check_bytes
+from smmk.losses import Warp
 from smmk.model import Member, Model
 from smmk.state import State
 from smmk.tuning.tuner import Tuned, Validation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _RECORDS: dict[str, Any] = {
     record.__name__: record
     for record in (
-        *(State, Layout, CovariateCode, Tuned, Validation, Model, Member, Ladder, Setting),
+        *(State, Layout, CovariateCode, Tuned, Validation, Model, Member, Ladder, Setting, Warp),
         *(scorers.LinearScorer, scorers.KernelScorer, scorers.EntryScorer),
         *(scorers.LandmarkSide, scorers.SampleSide, MatrixKernel, VectorKernel),
         *(Bootstrap, PermutationTest, CrossValidation),
     )
 }
+
+
+# Labels that their text restores exactly. A datetime is a date too, so it comes first.
+_AS_TEXT: dict[str, tuple[type, Any]] = {
+    "datetime": (datetime.datetime, datetime.datetime.fromisoformat),
+    "date": (datetime.date, datetime.date.fromisoformat),
+    "time": (datetime.time, datetime.time.fromisoformat),
+    "decimal": (Decimal, Decimal),
+    "uuid": (UUID, UUID),
+}
+_PANDAS_LABELS = (
+    pd.Timestamp,
+    datetime.timedelta,
+    pd.Period,
+    pd.Interval,
+    np.datetime64,
+    np.timedelta64,
+)
 
 
 def _encode(value: Any, data: list[np.ndarray]) -> Any:
@@ -45,12 +68,12 @@ def _encode(value: Any, data: list[np.ndarray]) -> Any:
     def each(items: Any) -> list:
         return [_encode(item, data) for item in items]
 
-    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+    if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
         value = value.item()
     if value is None or isinstance(value, (bool, int, float, str)):
         return value
     if isinstance(value, np.ndarray):
-        if value.dtype == object:
+        if value.dtype.kind in "OT":
             return ["objects", each(value)]
         start = sum(len(part) for part in data)
         data += [
@@ -58,14 +81,24 @@ def _encode(value: Any, data: list[np.ndarray]) -> Any:
             np.zeros(-value.nbytes % 16, np.uint8),
         ]
         return ["array", value.dtype.str, list(value.shape), start]
+    if value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, bytes):
+        return ["bytes", value.hex()]
+    if isinstance(value, _PANDAS_LABELS):
+        return ["label", _encode(pd.Index([value]), data)]
+    for kind, (cls, _) in _AS_TEXT.items():
+        if isinstance(value, cls):
+            return ["text", kind, str(value)]
     if isinstance(value, (list, tuple, range)):
         return ["tuple" if isinstance(value, tuple) else "list", each(value)]
     if isinstance(value, dict):
         return ["dict", each(value), each(value.values())]
     if isinstance(value, pd.Index):
-        plain = isinstance(value.dtype, np.dtype) and value.dtype != object
-        items = value.to_numpy() if plain else [v if is_plain(v) else str(v) for v in value]
-        return ["index", _encode(items, data), each(value.names)]
+        kind, *parts = _index_parts(value)
+        return ["labels", kind, each(parts), each(value.names)]
+    if isinstance(value, pd.Series):
+        return ["series", each([pd.Index(value), value.index])]
     if isinstance(value, pd.DataFrame):
         columns = [column.to_numpy() for _, column in value.items()]
         return ["frame", each([value.index, list(value.columns)]), each(columns)]
@@ -76,6 +109,43 @@ def _encode(value: Any, data: list[np.ndarray]) -> Any:
         f"Cannot save {value!r}: a saved file holds data, never code. "
         "Use pickle for a model with its own kernel function or label type."
     )
+
+
+def _index_parts(index: pd.Index) -> tuple:
+    """The kind of index, then the plain parts from which `_INDEXES` builds it again."""
+    if isinstance(index, pd.RangeIndex):
+        return "range", index.start, index.stop, index.step
+    if isinstance(index, pd.MultiIndex):
+        return "multi", [index.get_level_values(k) for k in range(index.nlevels)]
+    if isinstance(index, pd.CategoricalIndex):
+        return "categorical", index.codes, index.categories, index.ordered
+    if isinstance(index, pd.IntervalIndex):
+        return "interval", index.left, index.right, index.closed
+    if isinstance(index, pd.PeriodIndex):
+        return "period", index.asi8, index.freqstr
+    if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
+        return "zoned", index.tz_convert(None), _zone_name(index.tz)
+    if isinstance(index.dtype, np.dtype):
+        return "plain", index.to_numpy(), None
+    return "plain", index.to_numpy(object), str(index.dtype)
+
+
+def _zone_name(zone: datetime.tzinfo) -> str:
+    """A zone without a standard name is saved as UTC, which keeps the instants."""
+    if (offset := zone.utcoffset(None)) is not None:
+        return str(datetime.timezone(offset))
+    return getattr(zone, "key", None) or getattr(zone, "zone", "UTC")
+
+
+_INDEXES: dict[str, Any] = {
+    "range": pd.RangeIndex,
+    "multi": pd.MultiIndex.from_arrays,
+    "categorical": lambda *parts: pd.CategoricalIndex(pd.Categorical.from_codes(*parts)),
+    "interval": pd.IntervalIndex.from_arrays,
+    "period": lambda ordinals, freq: pd.PeriodIndex.from_ordinals(ordinals, freq=freq),
+    "zoned": lambda instants, zone: instants.tz_localize("UTC").tz_convert(zone),
+    "plain": lambda values, dtype: pd.Index(values, dtype or values.dtype, tupleize_cols=False),
+}
 
 
 def is_plain(value: Any) -> bool:
@@ -96,7 +166,17 @@ def _decode(node: Any, data: bytearray) -> Any:
         case ["array", str(dtype), list(shape), int(start)] if dtype[1:2] in tuple("biufUSMm"):
             return np.ndarray(shape, dtype, data, start)
         case ["objects", items]:
-            return np.array(each(items), object)
+            return np.fromiter(each(items), object)
+        case ["bytes", str(digits)]:
+            return bytes.fromhex(digits)
+        case ["label", index]:
+            return _decode(index, data)[0]
+        case ["text", str(kind), str(text)]:
+            return _AS_TEXT[kind][1](text)
+        case ["labels", str(kind), parts, names]:
+            return _INDEXES[kind](*each(parts)).set_names(each(names))
+        case ["series", parts]:
+            return pd.Series(*each(parts))
         case ["list", items]:
             return each(items)
         case ["tuple", items]:
@@ -132,7 +212,12 @@ def write_file(path: str | os.PathLike[str], content: Any) -> None:
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid4().hex}.tmp")
     try:
-        with draft.open("xb") as stream:
+        mode = 0o600 if target.exists() else 0o666
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as stream:
+            if target.exists():  # before any content, so that a private model is never exposed
+                if (group := target.stat().st_gid) != draft.stat().st_gid:
+                    shutil.chown(draft, group=group)
+                shutil.copystat(target, draft)
             write(stream, content)
             stream.flush()
             os.fsync(stream.fileno())

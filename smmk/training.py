@@ -116,6 +116,7 @@ class Trainer:
             converged=np.array([result.converged for result in results]),
             history=[np.array(result.history) for result in results],
             solver=self.controls.solver_for(design, n_tasks) if hinge else "newton",
+            warp=results[-1].warp,
         )
 
     def _turning(self, shared: Member) -> Member:

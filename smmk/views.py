@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from smmk.arrays import Array
-from smmk.inputs.responses import read_vector
+from smmk.inputs.labels import in_sample_order
+from smmk.inputs.responses import class_codes, read_vector
 from smmk.model import Model
 from smmk.state import (
     State,
@@ -106,9 +107,12 @@ def _indicator(state: State, y: Any, n: int, label: Any) -> Array:
     y = read_vector(y, "y", n)
     if state.classes is None:
         return y.astype(float)
-    for stranger in y[~np.isin(y, state.classes)].tolist()[:1]:
-        raise ValueError(f"y has the label {stranger!r}, which was not in the fit.")
-    return (y == (state.classes[1] if len(state.fits) == 1 else label)) * 1.0
+    codes = class_codes(y, state.classes)
+    if codes.min() < 0:
+        raise ValueError(
+            f"y has the label {y.tolist()[codes.argmin()]!r}, which was not in the fit."
+        )
+    return (codes == (1 if len(state.fits) == 1 else position_of(state, label))) * 1.0
 
 
 def link(
@@ -116,6 +120,7 @@ def link(
 ) -> tuple[Array, Array, Array | None]:
     """Each matrix's score, its estimate and, if y is given, its response."""
     state = estimator._state
+    y, covariates = in_sample_order(X, y=y, covariates=covariates)
     model, channels = estimator._channels(X, covariates)[position_of(state, label)]
     if model.ladder is None:
         raise ValueError("Only ladders estimate a link.")
@@ -136,6 +141,7 @@ def reliability(
     ):
         raise ValueError("A reliability diagram needs a LevelSetClassifier.")
     if X is not None:
+        y, covariates = in_sample_order(X, y=y, covariates=covariates)
         predicted = estimator._respond(X, covariates)
         observed = _indicator(state, y, len(predicted), label)
     elif report := state.inference.get("cross_validation"):

@@ -49,9 +49,12 @@ def test_any_labels(data):
         pd.Categorical(words),
         pd.Series(words),
         pd.array(data.y, "Int64"),
+        pd.cut(data.y, 2),
+        words.astype("T"),
     ):
         model = MatrixClassifier(**FIXED).fit(data.X, y)
         np.testing.assert_array_equal(model.coef_, expected.coef_)
+        assert model.score(data.X, y) == expected.score(data.X, data.y)
         assert (model.predict(data.X) == model.classes_[expected.predict(data.X)]).all()
 
 
@@ -105,6 +108,8 @@ def spoiled(X, value):
         (lambda X, y: (X, np.array(["a", 1] * 75, object)), "mixes labels"),
         (lambda X, y: (X * 1e200, y), "too extreme"),
         (lambda X, y: (X + 1j, y), "Complex"),
+        (lambda X, y: (frames(X + 1j), y), "not complex"),
+        (lambda X, y: (dict(enumerate(X)), y), r"^X is a dict[^\n]*$"),
     ],
 )
 def test_bad_training_data_is_refused_and_the_old_fit_kept(data, change, message):
@@ -179,6 +184,8 @@ def test_categorical_covariates(data):
     ]:
         with pytest.raises(ValueError, match=message):
             model.predict(data.X, bad)
+    with pytest.raises(ValueError, match="'age' must hold real"):
+        model.fit(data.X, data.y, covariates=table.assign(age=table.age + 1j))
     with pytest.raises(ValueError, match="not numeric"):
         model.fit(data.X, data.y, covariates=table.astype(str))
 
@@ -199,3 +206,34 @@ def test_scaler(data, by, axes):
     np.testing.assert_allclose(scaled.std(axis=axes), 1)
     np.testing.assert_allclose(scaler.inverse_transform(scaled), X)
     assert list(scaler.transform(frames(X))[0].columns) == list("wxyz")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("distance", [False, True])
+def test_scaler_leaves_rounding_alone_but_scales_tiny_units(dtype, distance):
+    series = np.random.default_rng(0).normal(size=(80, 5, 40))
+    X = np.array([np.corrcoef(one, dtype=dtype) for one in series], float)
+    X = 1 - X if distance else X
+    assert np.ptp(X[:, 0, 0]) > 0
+    X[:, 0, 1] *= 1e-20
+    scaler = MatrixScaler().fit(X)
+    np.testing.assert_array_equal(np.diag(scaler.scale_), 1)
+    assert scaler.transform(X)[:, 0, 1].std() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("place", [(0, 0), (0, 3)])
+def test_one_large_entry_does_not_make_matrices_symmetric(place):
+    X = np.random.default_rng(0).random((200, 4, 4))
+    y = X[:, 1, 2] > X[:, 2, 1]
+    X[:, *place] *= 1e7
+    assert LevelSetClassifier(random_state=0).fit(X, y).score(X, y) > 0.9
+
+
+def test_class_weight_takes_any_label(data):
+    expected = MatrixClassifier(**FIXED).fit(data.X, data.y, 1 + 4 * data.y)
+    model = MatrixClassifier(**FIXED, class_weight={"1": 1, "2": 5})
+    model.set_params(lam=FIXED["lam"] * np.mean(1 + 4 * data.y))
+    model.fit(data.X, np.array(["1", "2"])[data.y])
+    np.testing.assert_allclose(model.coef_, expected.coef_, atol=1e-6)
+    with pytest.raises(ValueError, match="class_weight names '2'"):
+        model.fit(data.X, data.y.astype(str))

@@ -102,5 +102,26 @@ def test_regressor_learns_the_mean_despite_an_outlier(shape):
     mean = shape(data.score)
     y = (mean + np.random.default_rng(0).normal(0, 0.1 * mean.std(), 1400))[:400]
     y[0] += 1e4 * mean.std()
-    predicted = LevelSetRegressor(random_state=0).fit(data.X[:400], y).predict(data.X[400:])
+    with pytest.warns(UserWarning, match="in sample 0"):
+        predicted = LevelSetRegressor(random_state=0).fit(data.X[:400], y).predict(data.X[400:])
     assert abs(predicted - mean[400:]).mean() < 0.12 * mean.std()
+
+
+LONG_TAILS = {
+    "spikes": lambda z, rng: (mean := 50.0 * (z > 1.5), mean + rng.normal(size=len(z))),
+    "counts": lambda z, rng: (mean := np.exp(1.5 * z - 1), rng.poisson(mean)),
+    "costs": lambda z, rng: (
+        1000 * expit(z - 2),
+        rng.binomial(1, expit(z - 2)) * rng.exponential(1000, len(z)),
+    ),
+    "losses": lambda z, rng: (-np.exp(z + 0.5), -rng.lognormal(z)),
+}
+
+
+@pytest.mark.parametrize("kind", LONG_TAILS)
+def test_regressor_keeps_long_tails(kind):
+    data = make_low_rank(4000, (5, 4), 1, random_state=0)
+    mean, y = LONG_TAILS[kind](data.score, np.random.default_rng(1))
+    predicted = LevelSetRegressor(random_state=0).fit(data.X[:1000], y[:1000]).predict(data.X)
+    assert predicted[:1000].mean() == pytest.approx(y[:1000].mean(), rel=0.01)
+    assert abs(predicted - mean)[1000:].mean() < 0.5 * abs(mean - mean.mean()).mean()

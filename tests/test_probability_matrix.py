@@ -94,7 +94,8 @@ def test_every_form_of_input(Y):
         ([[np.nan, np.nan]], "no observed"),
         (sparse.csr_array(np.eye(3)[::-1]), "unstored='zero'"),
         (sparse.coo_array(([0, 1, 1], ([0, 0, 1], [0, 1, 2]))), "unstored='zero'"),
-        (([0, 10**9], [0, 1], [0, 1]), "limit"),
+        (sparse.coo_array(([-1, 1], ([0, 10**9], [0, 1]))), "limit"),
+        ([(0, 1, 1), (1, 0, 1), (1, 1, 0), (0, 0, 0)], "could be triplets"),
     ],
 )
 def test_bad_input_is_refused(bad, message):
@@ -160,7 +161,25 @@ def test_pairs_never_build_the_whole_matrix():
         rng.integers(90_000, size=3000),
         rng.integers(2, size=3000),
     )
-    model = ProbabilityMatrix(**FIXED | {"H": 2}).fit(triplets)
+    model = ProbabilityMatrix(**FIXED | {"H": 2}).fit(triplets, shape=(100_000, 90_000))
     assert np.mean((model.predict_proba(*triplets[:2]) > 0.5) == triplets[2]) > 0.5
+    assert "predict_proba" in dir(model) and model._repr_mimebundle_()
     with pytest.raises(ValueError, match="limit"):
         model.probability_  # noqa: B018
+
+
+@pytest.mark.parametrize("unstored", ["missing", "zero"])
+def test_an_undirected_network_may_list_each_edge_once(unstored):
+    rng = np.random.default_rng(0)
+    upper = np.triu(rng.random((20, 20)) < 0.4, 1) * 1
+    i, j = np.nonzero(upper)
+    swapped = rng.random(len(i)) < 0.5
+    i, j = np.where(swapped, j, i), np.where(swapped, i, j)
+    once = sparse.coo_array((np.ones(len(i)), (i, j)), (20, 20))
+    forms = [upper, upper.T, once.toarray()]
+    if unstored == "zero":
+        forms += [sparse.csr_array(upper), once, (i, j, once.data), (i + 7, j + 7, once.data)]
+    expected = estimate(upper + upper.T)
+    for form in forms:
+        found = estimate(form, symmetric=True, unstored=unstored)
+        np.testing.assert_allclose(found, expected, atol=1e-6)

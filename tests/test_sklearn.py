@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from reference import FIXED, PUBLISHED
-from sklearn import config_context
+from sklearn import clone, config_context
+from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -62,3 +64,22 @@ def test_covariates_are_routed(data):
         for a, b in KFold(3).split(z)
     ]
     np.testing.assert_array_equal(routed, by_hand)
+
+
+@pytest.mark.parametrize("estimator", [MatrixClassifier(**EXACT), LevelSetClassifier(**TUNED)])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_feature_elimination_on_a_table(estimator, n_classes):
+    X = np.random.default_rng(0).normal(size=(200, 6))
+    y = np.digitize(X[:, 2] + X[:, 4], [0, 1][: n_classes - 1])
+    assert list(RFE(estimator, n_features_to_select=2).fit(X, y).get_support(True)) == [2, 4]
+
+
+def test_pipelines_can_set_their_output(data):
+    pipeline = make_pipeline(MatrixScaler(), MatrixClassifier(**FIXED))
+    expected = pipeline.fit(data.X, data.y).decision_function(data.X)
+    for output in ("default", "pandas"):
+        pipeline.set_output(transform=output).fit(data.X, data.y)
+        np.testing.assert_allclose(pipeline.decision_function(data.X), expected)
+    table = pd.DataFrame(data.X[:, 0], index=np.arange(150) * 2, columns=list("abcd"))
+    scaled = clone(pipeline[0]).fit_transform(table)
+    pd.testing.assert_frame_equal(scaled, (table - table.mean()) / table.std(ddof=0))

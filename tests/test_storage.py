@@ -1,6 +1,8 @@
+import datetime
 import json
 import pickle
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import pytest
 from examples import MAKERS, SAVED, X, example, labels, output
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import FIXED
+from reference import FIXED, PUBLISHED
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold
 
@@ -85,3 +87,43 @@ def test_a_splitter_does_not_stop_a_save(tmp_path):
     model = smmk.MatrixClassifier(**FIXED | {"lam": [0.1, 1]}, cv=KFold(3)).fit(X, labels)
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(smmk.load(tmp_path / "model").coef_, model.coef_)
+
+
+LABELS = [
+    pd.period_range("2020", periods=6, freq="M"),
+    pd.date_range("2020", periods=6, tz="Europe/Paris"),
+    pd.date_range("2020", periods=6, tz=datetime.timezone(datetime.timedelta(hours=-3.5))),
+    pd.Index(pd.date_range("2020", periods=6).date),
+    pd.timedelta_range("1h", periods=6),
+    pd.interval_range(0, 6),
+    pd.CategoricalIndex([5, 3, 1, 0, 2, 4], ordered=True),
+    pd.Index([Decimal(k) / 10 for k in range(6)]),
+    pd.Index([7, 8, 9, 1, 2, 3], dtype="Int64", name="id"),
+    pd.Index([b"a", b"b", 3, "d", 2.5, (1, 2)]),
+    pd.MultiIndex.from_product([[3, 1], pd.period_range("2020", periods=3)], names=["a", "b"]),
+]
+
+
+@pytest.mark.parametrize("index", LABELS, ids=lambda index: str(index.dtype))
+def test_labels_of_any_type_survive(index, tmp_path):
+    Y = pd.DataFrame(np.tri(6, 8), index)
+    model = smmk.ProbabilityMatrix(**PUBLISHED | {"lam": 1e-3}).fit(Y)
+    model.save(tmp_path / "model")
+    loaded = smmk.load(tmp_path / "model")
+    restored = loaded.probability_.index
+    assert restored.equals(index) and (restored.dtype, restored.names) == (index.dtype, index.names)
+    np.testing.assert_array_equal(loaded.predict_proba(index[::-1], 2), model.probability_[2][::-1])
+
+
+@pytest.mark.parametrize("classes", [*LABELS[:6], np.array(list("abcdef"), "T")], ids=type)
+def test_classes_of_any_type_survive(classes, tmp_path):
+    y = classes[np.arange(60) % 3]
+    model = smmk.MatrixClassifier(**FIXED).fit(X, y)
+    model.save(tmp_path / "model")
+    assert list(smmk.load(tmp_path / "model").predict(X)) == list(model.predict(X))
+
+
+def test_saving_keeps_a_file_private(tmp_path):
+    (tmp_path / "model").touch(0o640)
+    example("separate").save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_mode & 0o777 == 0o640

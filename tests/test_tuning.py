@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from reference import PUBLISHED
 from scipy.special import expit
-from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import KFold, PredefinedSplit, RepeatedKFold, cross_val_score
+from sklearn.metrics import log_loss, make_scorer, recall_score, roc_auc_score
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneOut,
+    PredefinedSplit,
+    RepeatedKFold,
+    cross_val_score,
+)
 
 from smmk import LevelSetClassifier, MatrixClassifier, MatrixKernel
 from smmk.alternating import Controls
@@ -171,6 +177,7 @@ def test_repeated_subjects_do_not_leak(exact_copies):
 def test_every_way_to_give_folds(data):
     labels, weights = np.arange(150) % 3, np.arange(150) > 4
     forms = [labels, list("abc") * 50, list(PredefinedSplit(labels).split())]
+    forms += [PredefinedSplit(labels), [(labels != k, labels == k) for k in range(3)]]
     tables = [
         MatrixClassifier(lam=[0.1, 1], cv=cv).fit(data.X, data.y, weights).cv_results_
         for cv in forms
@@ -201,3 +208,37 @@ def test_shared_coefficients_are_about_log_odds():
 def test_a_single_validation_split(data):
     model = LevelSetClassifier(cv=[(np.arange(100), np.arange(100, 150))], random_state=0)
     assert abs(model.fit(data.X, data.y).predict_proba(data.X)[:, 1] - data.p).mean() < 0.15
+
+
+@pytest.mark.parametrize("labels", [(1, 2), ("case", "control")])
+def test_scorers_see_the_users_labels(data, labels):
+    y, scorer = np.array(labels)[data.y], make_scorer(recall_score, pos_label=labels[0])
+    options = {"rank": 4, "loss": "logistic", "tol": 1e-9}
+    model = MatrixClassifier(**options, lam=[1, 0.01], cv=KFold(3), scoring=scorer).fit(data.X, y)
+    for row in model.cv_results_.itertuples():
+        single = MatrixClassifier(**options, lam=row.lam)
+        scores = cross_val_score(single, data.X, y, cv=KFold(3), scoring=scorer)
+        assert row.cv_loss == pytest.approx(-scores.mean())
+
+
+@pytest.mark.parametrize("scoring", ["average_precision", "roc_auc", "f1"])
+def test_folds_of_one_sample_are_scored_together(data, scoring):
+    model = MatrixClassifier(
+        rank=2, lam=[1e3, 0.02], loss="logistic", cv=LeaveOneOut(), scoring=scoring
+    )
+    assert model.fit(data.X[:70], data.y[:70]).lam_ == 0.02
+
+
+def test_every_listed_value_is_scored():
+    data = make_low_rank(1500, (6, 6), 6, link=lambda z: z > 0, random_state=0)
+    model = LevelSetClassifier(rank=[1, 2, 6], loss=["logistic", "hinge"], random_state=0)
+    table = model.fit(data.X, data.y).cv_results_
+    assert len(table[["rank", "loss"]].drop_duplicates()) == 6
+
+
+def test_a_fit_keeps_its_own_parameters(data):
+    model = LevelSetClassifier(**PUBLISHED, random_state=0).fit(data.X, data.y)
+    expected = model.cross_validate(data.X, data.y, cv=np.arange(150) % 3).scores
+    model.set_params(rank=3, lam=100)
+    assert model.rank_ == 2
+    assert model.cross_validate(data.X, data.y, cv=np.arange(150) % 3).scores.equals(expected)

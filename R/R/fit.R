@@ -116,7 +116,8 @@ by_class <- function(values, fit, names) {
 #' Estimates every P(Y\[i, j\] = 1) without assuming a link, even if most entries are missing.
 #'
 #' @param Y A matrix of 0/1, -1/1 or logicals, with `NA` for missing entries; a sparse matrix from
-#'   the Matrix package; or a data frame with the columns `row`, `column` and `value`.
+#'   the Matrix package; or a data frame with the columns `row`, `column` and `value`, in which
+#'   rows and columns are identifiers even if they are numbers.
 #' @inheritParams smmk
 #' @param symmetric Whether Y is an undirected network. `"auto"` looks at Y.
 #' @param effects Whether to add row and column effects.

@@ -85,10 +85,6 @@ as_entries <- function(Y) {
     return(list(triplets = triplets, shape = dim(Y)))
   }
   if (is.data.frame(Y) && setequal(names(Y), c("row", "column", "value"))) {
-    positions <- unlist(Filter(is.numeric, Y[c("row", "column")]))
-    if (any(positions < 1 | positions %% 1 != 0, na.rm = TRUE)) {
-      fail("Numeric rows and columns are positions, counted from 1.")
-    }
     return(list(triplets = Y))
   }
   Y <- as.matrix(Y)
@@ -96,7 +92,14 @@ as_entries <- function(Y) {
 }
 
 positions_in <- function(index, fit, axis) {
-  positions <- if (is.numeric(index)) index else match(index, fit$dimnames[[axis]])
+  names <- fit$dimnames[[axis]]
+  positions <- if (!is.numeric(index)) {
+    match(index, names)
+  } else if (isTRUE(fit$numbered[axis]) && !is.null(names)) {
+    match(index, suppressWarnings(as.numeric(names)))
+  } else {
+    index
+  }
   unknown <- is.na(positions) | positions < 1 | positions > fit$dim[axis] | positions %% 1 != 0
   if (any(unknown)) fail("There is no ", c("row", "column")[axis], " ", index[unknown][1], ".")
   positions

@@ -80,6 +80,7 @@ residuals.smmk <- function(object, ...) {
 #'
 #' @param object A fit from [probability_matrix()].
 #' @param rows,columns Positions or names of entries, taken in pairs. By default, all entries.
+#'   After a fit to numeric identifiers, numbers are those identifiers.
 #' @param newdata New rows, with `NA` where unobserved, to estimate without refitting.
 #' @param type The probability, the likelier of 0 and 1, or the logit.
 #' @inheritParams predict.smmk

@@ -22,7 +22,8 @@
 \arguments{
 \item{object}{A fit from \code{\link[=probability_matrix]{probability_matrix()}}.}
 
-\item{rows, columns}{Positions or names of entries, taken in pairs. By default, all entries.}
+\item{rows, columns}{Positions or names of entries, taken in pairs. By default, all entries.
+After a fit to numeric identifiers, numbers are those identifiers.}
 
 \item{newdata}{New rows, with \code{NA} where unobserved, to estimate without refitting.}
 

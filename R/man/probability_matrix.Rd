@@ -20,7 +20,8 @@ probability_matrix(
 }
 \arguments{
 \item{Y}{A matrix of 0/1, -1/1 or logicals, with \code{NA} for missing entries; a sparse matrix from
-the Matrix package; or a data frame with the columns \code{row}, \code{column} and \code{value}.}
+the Matrix package; or a data frame with the columns \code{row}, \code{column} and \code{value}, in which
+rows and columns are identifiers even if they are numbers.}
 
 \item{rank}{The most that the rank of the coefficient matrix B may be.}
 

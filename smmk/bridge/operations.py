@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from smmk import __version__, datasets, storage, tables, views
 from smmk.estimators import loading
 from smmk.estimators.loading import ESTIMATORS, read_estimator
-from smmk.inputs.entries import read_entries
-from smmk.inputs.matrices import NamedMatrices
+from smmk.inputs.entries import read_entries_like
+from smmk.inputs.labels import has_numbers, names_of
+from smmk.inputs.matrices import Layout, NamedMatrices
 from smmk.kernels import MatrixKernel
 
 _FITTED = [
@@ -87,6 +89,7 @@ def describe(state: bytes) -> dict[str, Any]:
         "classes": None if classes is None else np.array(classes.tolist()),
         "dim": own.layout.shape,
         "dimnames": [own.layout.rows, own.layout.columns],
+        "numbered": np.array([_are_identifiers(labels) for labels in own.labels]),
         "nobs": own.n_samples,
         "linear": not any(
             member.setting.kernel for model in own.models for member in model.members
@@ -110,26 +113,45 @@ def fit(
             )
         )
     order = None if classes is None else _labels(classes)
-    estimator._fit(estimator._read_training(matrices(X), _labels(y), classes=order, **data))
+    estimator._fit(
+        estimator._read_training(matrices(X), _labels(y), cv=estimator.cv, classes=order, **data)
+    )
     fitted = estimator._respond(matrices(X), data["covariates"])
     return describe(state_of(estimator)) | {"fitted.values": fitted}
 
 
 def _entries(Y: dict[str, Any]) -> Any:
     if "values" in Y:
-        return pd.DataFrame(Y["values"], _names(Y["rows"]), _names(Y["columns"]))
+        return NamedMatrices(Y["values"], _names(Y["rows"]), _names(Y["columns"]))
     table = Y["triplets"]
-    return tuple(
-        table[c] - 1 if c != "value" and table[c].dtype == float else table[c]
-        for c in ("row", "column", "value")
-    )
+    if "shape" in Y:
+        where = table["row"].astype(int) - 1, table["column"].astype(int) - 1
+        return sparse.coo_array((table["value"], where), shape=_option(Y["shape"]))
+    return table
 
 
 def fit_matrix(options: dict[str, Any], Y: dict[str, Any]) -> dict[str, Any]:
     estimator = _estimator("ProbabilityMatrix", options)
     if isinstance(estimator.cv, list):
         estimator.cv = np.array(estimator.cv)
-    return describe(state_of(estimator.fit(_entries(Y), shape=_option(Y.get("shape")))))
+    own = estimator.fit(_entries(Y)).state_
+    if "triplets" in Y and "shape" not in Y:
+        labels = tuple(map(_counted_from_one, own.labels, own.layout.shape))
+        layout = Layout(own.layout.shape, names_of(labels[0]), names_of(labels[1]))
+        estimator.state_ = replace(own, labels=labels, layout=layout)
+    return describe(state_of(estimator))
+
+
+def _counted_from_one(labels: pd.Index | None, size: int) -> pd.Index | None:
+    """In R it is the identifiers 1, 2, 3, ... that say no more than the positions do."""
+    if labels is None:
+        return pd.Index(np.arange(size))
+    return None if labels.equals(pd.RangeIndex(1, size + 1)) else labels
+
+
+def _are_identifiers(labels: pd.Index | None) -> bool:
+    """Whether numbers in `predict` are labels, rather than positions."""
+    return labels is not None and not isinstance(labels, pd.RangeIndex) and has_numbers(labels)
 
 
 def predict(state: bytes, X: dict[str, Any], covariates: Any) -> Any:
@@ -217,12 +239,8 @@ def view(
             )
         )
     if which == "matrix":
-        data = (
-            Y
-            and read_entries(
-                _entries(Y), own.layout.shape, estimator.unstored, own.symmetric
-            ).dense()
-        )
+        unstored = own.parameters["unstored"]
+        data = Y and read_entries_like(_entries(Y), own.layout, unstored, own.symmetric).dense()
         return {"data": data, "order": [order + 1 for order in views.matrix_order(fit.model)]}
     return views.convergence(fit.model)
 
@@ -238,7 +256,7 @@ def load(path: str) -> dict[str, Any]:
 def kernel_gram(
     kernel: dict[str, Any], X: dict[str, Any], Y: dict[str, Any], rows: Any, columns: Any
 ) -> Any:
-    return _option(kernel).gram(matrices(X).values, matrices(Y).values, rows=rows, columns=columns)
+    return _option(kernel).gram(matrices(X), matrices(Y), rows=rows, columns=columns)
 
 
 def dataset(name: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from smmk.designs.factors import Factors, random_basis
 from smmk.designs.gram import GramRoot
 from smmk.designs.panel import Panel
 from smmk.scorers import Scorer
-from smmk.solvers.dense_features import DenseFeatures
+from smmk.solvers.dense_features import DenseFeatures, inner_products
 from smmk.solvers.problem import Problem, Solution
 
 # Builds the fitted functions from one (K, d1, d2) array of coefficients for each panel.
@@ -86,7 +86,7 @@ class FullRankDesign(Design):
         self._flat = flat[0] if len(flat) == 1 else np.hstack(flat)
         self._root = None
         if self._flat.shape[1] > 1.5 * len(free):
-            gram = self._flat @ self._flat.T
+            gram = inner_products(self._flat)
             self._root = GramRoot(gram, 1e-13 * gram.diagonal().max())
         self._features = DenseFeatures(self._root.table if self._root else self._flat)
         self.size = 20 * self._features.table.size

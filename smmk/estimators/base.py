@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from math import prod
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,8 @@ from smmk.tuning.tuner import TABLE_COLUMNS, Tuner
 
 if TYPE_CHECKING:
     from statsmodels.iolib.summary2 import Summary
+
+_ENTRIES_TO_SHOW = 10_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -46,9 +50,20 @@ class Estimator(BaseEstimator):
 
     _metric: ClassVar[str] = "log loss"
 
+    def __dir__(self) -> list[str]:
+        """Notebooks read every listed attribute, so those too large to build are left out."""
+        large = "state_" in vars(self) and prod(self.state_.layout.shape) > _ENTRIES_TO_SHOW
+        hidden = ("coef_", "probability_") if large else ()
+        return [name for name in object.__dir__(self) if name not in hidden and hasattr(self, name)]
+
     def _tuner(self, shape: tuple[int, int]) -> Tuner:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         return read_tuner(vars(self), shape, self._metric, seed)
+
+    def _as_fitted(self) -> Self:
+        """A copy with the parameters of the fit, but for those that only say how to run."""
+        running = {name: getattr(self, name) for name in ("n_jobs", "random_state", "verbose")}
+        return copy(self).set_params(**self._state.parameters | running)
 
     def _finish(self, state: State) -> None:
         members = [member for model in state.models for member in model.members]
@@ -63,7 +78,7 @@ class Estimator(BaseEstimator):
                 ConvergenceWarning,
                 stacklevel=4,
             )
-        self.state_ = state
+        self.state_ = replace(state, parameters=self.get_params(deep=False))
 
     @property
     def _state(self) -> State:
@@ -91,7 +106,8 @@ class Estimator(BaseEstimator):
                 return ranks[0]
             total = sum(ranks) + (model.members[0].setting.directions == "turning")
             total = min(total, *self._state.layout.shape)
-            listed = np.ravel([] if isinstance(self.rank, str) else self.rank)
+            given = self._state.parameters["rank"]
+            listed = np.ravel([] if isinstance(given, str) else given)
             return int(min((r for r in listed if r >= total), default=total))
 
         return self._per_model(rank)
@@ -118,7 +134,10 @@ class Estimator(BaseEstimator):
 
     @property
     def coef_(self) -> Array:
-        """B, of shape (d1, d2), or (H - 1, d1, d2) for a ladder. Linear models only."""
+        """B, of shape (d1, d2), or (H - 1, d1, d2) for a ladder. Linear models only.
+
+        After a fit to an (n, d) table it is (d,) or (k, d), which is how scikit-learn reads it.
+        """
         state = self._state
         if any(member.setting.kernel for model in state.models for member in model.members):
             raise AttributeError(
@@ -127,7 +146,10 @@ class Estimator(BaseEstimator):
             )
         needed = 8.0 * np.prod(state.layout.shape, dtype=float) * np.size(self.intercept_)
         check_bytes(needed, MAX_DENSE_BYTES, "coef_", "See row_loadings_ and column_loadings_.")
-        return self._per_model(lambda model: self._squeeze(model, level_coefficients(model).copy()))
+        coef = self._per_model(lambda model: self._squeeze(model, level_coefficients(model).copy()))
+        if not state.layout.flat:
+            return coef
+        return coef[:, 0] if coef.ndim == 2 else coef.reshape(-1, state.layout.shape[0])
 
     @property
     def intercept_(self) -> Any:
@@ -185,12 +207,14 @@ class Estimator(BaseEstimator):
         storage.write_file(path, self._record())
 
     def _record(self) -> dict[str, Any]:
-        # Splitters, scorers and generators are code. They play no part in predicting.
-        parameters = {
-            name: value if storage.is_plain(value) else None
-            for name, value in self.get_params(deep=False).items()
-        }
-        return {"estimator": type(self).__name__, "parameters": parameters, "state": self._state}
+        state = replace(self._state, parameters=_without_code(self._state.parameters))
+        parameters = _without_code(self.get_params(deep=False))
+        return {"estimator": type(self).__name__, "parameters": parameters, "state": state}
+
+
+def _without_code(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Splitters, scorers and generators are code. They play no part in predicting."""
+    return {name: value if storage.is_plain(value) else None for name, value in parameters.items()}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -6,14 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import logit
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
-from sklearn.utils.class_weight import compute_class_weight
 
 from smmk.arrays import Array
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
 from smmk.estimators.inference import InferringEstimator
-from smmk.inputs.responses import encode_labels
+from smmk.inputs.responses import class_codes, class_weights, encode_labels
 from smmk.sample import Sample
 from smmk.state import State
 
@@ -26,14 +24,7 @@ class _Classifier(ClassifierMixin, InferringEstimator):
 
     def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
         classes, codes = encode_labels(y, state.classes)
-        weights = blank.mass
-        if self.class_weight is not None:
-            by_class = compute_class_weight(
-                self.class_weight, classes=classes, y=y, sample_weight=weights
-            )
-            if not (np.isfinite(by_class) & (by_class > 0)).all():
-                raise ValueError(f"class_weight must be positive; got {self.class_weight!r}.")
-            weights = weights * by_class[codes]
+        weights = blank.mass * class_weights(self.class_weight, classes, codes, blank.mass)[codes]
         positives = [1] if len(classes) == 2 else range(len(classes))
         samples = [replace(blank, response=(codes == k) * 1.0, weights=weights) for k in positives]
         return samples, replace(state, classes=classes, class_counts=np.bincount(codes))
@@ -65,7 +56,11 @@ class _Classifier(ClassifierMixin, InferringEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
         """Accuracy."""
-        return accuracy_score(y, self.predict(X, covariates), sample_weight=sample_weight)
+        y, predicted, weights = self._scored(X, y, sample_weight, covariates)
+        codes = class_codes(y, self.classes_)
+        if codes.max() < 0:
+            raise ValueError(f"y has none of the labels of the fit, {self.classes_.tolist()}.")
+        return float(np.average(codes == class_codes(predicted, self.classes_), weights=weights))
 
 
 @documented

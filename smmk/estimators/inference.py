@@ -12,13 +12,15 @@ from smmk.inference.bootstrap import Resampling, bootstrap
 from smmk.inference.permutation import permutation_test
 from smmk.inference.report import report
 from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
-from smmk.inputs.matrices import check_finite, read_like, twins_of
+from smmk.inputs.labels import in_sample_order
+from smmk.inputs.matrices import check_finite, read_like
 from smmk.inputs.parameters import whole
 from smmk.inputs.responses import encode_labels
+from smmk.inputs.structure import duplicates_of
 from smmk.jobs import Jobs
 from smmk.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
 from smmk.parallel import using_cores
-from smmk.tuning.folds import Fold, make_folds
+from smmk.tuning.folds import Fold, make_folds, names_samples
 from smmk.tuning.plan import AUTO_KERNELS
 
 T = TypeVar("T")
@@ -37,17 +39,17 @@ class InferringEstimator(SupervisedEstimator):
         return result
 
     def _read_again(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any, cv: Any = None
     ) -> Training:
         state = self._state
-        X = read_like(X, state.layout, type(self).__name__)
-        data = self._read_training(X, y, sample_weight, groups, covariates, state.classes)
-        state.covariates.encode(covariates, len(X))
+        data = self._as_fitted()._read_training(
+            X, y, sample_weight, groups, covariates, cv, state.classes, state
+        )
         same = all(
             np.array_equal(getattr(data.state, name), getattr(state, name))
             for name in ("n_samples", "class_counts", "low", "span")
         )
-        if not same or data.state.covariates != state.covariates:
+        if not same:
             raise ValueError("Pass the same X, y, weights and covariates as to fit.")
         if state.grouped and groups is None:
             raise ValueError("This model was fitted with groups; pass groups= here too.")
@@ -69,6 +71,7 @@ class InferringEstimator(SupervisedEstimator):
             raise ValueError(f"level must lie between 0 and 1; got {level!r}.")
         if X_new is None:
             X_new, covariates_new = X, covariates
+        (covariates_new,) = in_sample_order(X_new, covariates_new=covariates_new)
         X_new = read_like(X_new, state.layout, type(self).__name__)
         check_finite(X_new)
         needed = 16.0 * n_resamples * len(state.fits) * (len(X_new) + X_new[0].size)
@@ -80,7 +83,7 @@ class InferringEstimator(SupervisedEstimator):
         strata = np.zeros(units.max() + 1, int)
         if state.classes is not None:
             strata[units] = encode_labels(data.y, state.classes)[1]
-        tuner = self._tuner(state.layout.shape)
+        tuner = self._as_fitted()._tuner(state.layout.shape)
         work = Resampling(
             state, space_of(state, tuner), tuner.controls, data.samples, units, strata, new
         )
@@ -94,7 +97,7 @@ class InferringEstimator(SupervisedEstimator):
         """Test that X adds nothing to the covariates, against the estimator's kernels."""
         data = self._read_again(X, y, sample_weight, groups, covariates)
         count = whole(1, MAX_RESAMPLES)(n_permutations, "n_permutations")
-        tuner = self._tuner(self._state.layout.shape)
+        tuner = self._as_fitted()._tuner(self._state.layout.shape)
         space, kernels = space_of(self._state, tuner), tuner.options.kernel or AUTO_KERNELS
         with using_cores(self.n_jobs):
             result = permutation_test(space, data.samples, data.groups, kernels, count)
@@ -109,20 +112,23 @@ class InferringEstimator(SupervisedEstimator):
         For probabilities they are log loss, Brier score, accuracy, AUC, and the slope (ideally
         1) and mean gap (ideally 0) of calibration.
         """
-        data, state = self._read_again(X, y, sample_weight, groups, covariates), self._state
-        seed = self._tuner(state.layout.shape).controls.seed
-        inner = clone(self).set_params(random_state=seed)
-        if not np.isscalar(self.cv) and not hasattr(self.cv, "split"):
+        data, state = self._read_again(X, y, sample_weight, groups, covariates, cv), self._state
+        inner = self._as_fitted()
+        seed = inner._tuner(state.layout.shape).controls.seed
+        inner.set_params(random_state=seed)
+        if names_samples(inner.cv):
             inner.set_params(cv=None)  # fixed folds do not fit a subset
         classify = state.classes is not None
         response = encode_labels(data.y, state.classes)[1] if classify else data.y.astype(float)
-        twins = twins_of(data.samples[0].inputs) if data.groups is None else None
-        folds = make_folds(cv or 5, response, classify, data.groups, twins, seed, data.kept)
+        twins = duplicates_of(data.samples[0].inputs) if data.groups is None else None
+        folds = make_folds(
+            5 if cv is None else data.cv, response, classify, data.groups, twins, seed, data.given
+        )
         if classify and any(
             len(np.unique(response[train])) <= response.max() for train, _ in folds
         ):
             raise ValueError("An outer fold leaves a class out of its training part.")
-        work = _Nesting(inner, data, response)
+        work = _Nesting(clone(inner), data, response)
         with Jobs(work, self.n_jobs, self.verbose, "Nested cross-validation") as jobs:
             parts = jobs.map(_outer_fold, [(fold,) for fold in folds])
         return self._keep("cross_validation", report(state, parts))
@@ -150,6 +156,7 @@ def _outer_fold(work: _Nesting, fold: Fold) -> tuple[Array, Array, Array]:
             train.mass,
             groups,
             covariates(train.covariates),
+            model.cv,
             data.state.classes,
         )
     )

@@ -1,5 +1,6 @@
 """From a saved file back to an estimator."""
 
+from dataclasses import replace
 from os import PathLike
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ def read_estimator(stream: IO[bytes]) -> Any:
         case {"estimator": str(name), "parameters": dict(parameters), "state": State() as state}:
             if name in ESTIMATORS:
                 estimator = ESTIMATORS[name]().set_params(**parameters)
-                estimator.state_ = state
+                estimator.state_ = replace(state, parameters=state.parameters or parameters)
                 return estimator
     raise ValueError("This file is damaged: it holds no smmk estimator.")
 

@@ -15,9 +15,11 @@ from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Entries, read_entries
-from smmk.inputs.matrices import Layout, names_of, order_of
-from smmk.inputs.parameters import one_of
+from smmk.inputs.labels import names_of, order_of, positions_of
+from smmk.inputs.matrices import Layout
+from smmk.inputs.parameters import one_of, whole
 from smmk.limits import MAX_DENSE_BYTES, check_bytes
+from smmk.losses import DERIVATIVES
 from smmk.model import Member, Model
 from smmk.parallel import using_cores
 from smmk.sample import Sample
@@ -66,11 +68,12 @@ class ProbabilityMatrix(LadderEstimator):
             columns "row", "column" and "value"; a repeated pair is a repeated trial.
         y : ignored
         shape : (int, int), optional
-            For triplets of positions, if the last rows or columns have no entries.
+            Makes the whole numbers in triplets positions in a matrix of this shape. Without it
+            they are labels, and only those that occur get a row or column.
         """
         symmetric = one_of("auto", False, True)(self.symmetric, "symmetric")
         unstored = one_of("missing", "zero")(self.unstored, "unstored")
-        entries = read_entries(Y, shape and (shape[0], shape[1]), unstored, symmetric is True)
+        entries = read_entries(Y, _read_shape(shape), unstored, symmetric is True)
         symmetric = entries.looks_symmetric() if symmetric == "auto" else symmetric
         entries = entries.mirrored() if symmetric else entries
         n, ones = len(entries.values), int(entries.values.sum())
@@ -87,7 +90,7 @@ class ProbabilityMatrix(LadderEstimator):
         tuner = self._tuner(entries.shape)
         folds = partial(self._folds, entries, symmetric, tuner.controls.seed)
         fit = tuner.fit(EntrySpace(n, entries.shape, symmetric), _sample(entries), self.cv, folds)
-        rows, columns = (None if labels is None else names_of(labels) for labels in entries.labels)
+        rows, columns = map(names_of, entries.labels)
         self._finish(
             State(
                 [fit], Layout(entries.shape, rows, columns), n, symmetric, CovariateCode(None, []),
@@ -99,6 +102,9 @@ class ProbabilityMatrix(LadderEstimator):
     def _folds(self, entries: Entries, symmetric: bool, seed: int, cv: Any) -> list[Fold]:
         """Mirrored entries stay together in any square matrix, as it may be nearly symmetric."""
         pairs = entries.unordered_pairs()
+        if isinstance(cv, pd.DataFrame):
+            by_row = order_of(cv.index, entries.labels[0], "rows of cv and of Y")
+            cv = cv.iloc[by_row, order_of(cv.columns, entries.labels[1], "columns of cv and of Y")]
         if getattr(cv, "shape", None) == entries.shape:
             cv = np.asarray(cv)[tuple(entries.pairs.T)]
         if not symmetric and cv is not None and not np.isscalar(cv):
@@ -112,21 +118,13 @@ class ProbabilityMatrix(LadderEstimator):
         ]
 
     def _positions(self, index: Any, axis: int) -> Array:
-        index, labels = np.asarray(index), self._state.labels[axis]
-        name, size = ("row", "column")[axis], self._state.layout.shape[axis]
-        positions = index
-        if labels is not None and (index.dtype.kind not in "iu" or labels.dtype.kind in "iu"):
-            positions = labels.get_indexer(pd.Index(index.ravel())).reshape(index.shape)
-        elif index.size and index.dtype.kind not in "iu":
-            raise ValueError(f"Give each {name} as an integer position, not {index.dtype}.")
-        for unknown in index[(positions < 0) | (positions >= size)].tolist()[:1]:
-            raise ValueError(f"There is no {name} {unknown!r} among the {size} of the fit.")
-        return positions
+        state, name = self._state, ("row", "column")[axis]
+        return positions_of(index, state.labels[axis], state.layout.shape[axis], name)
 
     def predict_proba(self, rows: Any, columns: Any) -> Array:
         """P(Y[row, column] = 1) for pairs of positions or labels, which broadcast together.
 
-        Integers are positions, unless the fitted labels are themselves integers.
+        Integers are positions, unless the fitted labels are themselves numbers.
         """
         rows, columns = np.broadcast_arrays(self._positions(rows, 0), self._positions(columns, 1))
         return _predict(self._state.models[0], rows, columns)
@@ -144,22 +142,21 @@ class ProbabilityMatrix(LadderEstimator):
         state, model = self._state, self._state.models[0]
         if isinstance(Y, pd.Series):
             Y = Y.to_frame().T
-        if isinstance(Y, pd.DataFrame):
-            Y = Y.iloc[
-                :,
-                order_of(names_of(Y.columns), state.layout.columns, "columns of Y and of the fit"),
-            ]
         elif np.ndim(Y) == 1:
             Y = np.ma.atleast_2d(Y)
-        entries = read_entries(Y, unstored=self.unstored)
-        if entries.shape[1] != state.layout.shape[1]:
-            raise ValueError(
-                f"Y has {entries.shape[1]} columns; the fit has {state.layout.shape[1]}."
-            )
+        entries = read_entries(Y, unstored=state.parameters["unstored"]).matched_to(state.layout, 1)
         with using_cores(self.n_jobs):
             members = [_with_new_rows(member, entries, state) for member in model.members]
         labels = entries.labels[0], state.labels[1]
         return _predict_all(replace(model, members=members), entries.shape, labels)
+
+
+def _read_shape(shape: Any) -> tuple[int, int] | None:
+    if shape is None:
+        return None
+    if np.shape(shape) != (2,):
+        raise ValueError(f"shape must be a pair (rows, columns); got {shape!r}.")
+    return whole(1)(shape[0], "shape[0]"), whole(1)(shape[1], "shape[1]")
 
 
 def _sample(entries: Entries) -> Sample:
@@ -194,18 +191,25 @@ def _with_new_rows(member: Member, entries: Entries, state: State) -> Member:
     assert isinstance(scorer, EntryScorer) and ladder is not None and state.class_counts is not None
     left = np.zeros((len(scorer.left), entries.shape[0], scorer.left.shape[2]))
     left[..., -1] = 1
-    if len(entries.values):
-        by_row = Grouping.of(
-            entries.pairs[:, 0].copy(), entries.pairs[:, 1].copy(), entries.shape[0]
-        )
-        separate = member.setting.directions == "separate"
-        levels = ladder.levels if separate else state.class_counts[1:] / state.n_samples
-        lam = (
-            member.lam * state.n_samples / len(entries.values)
-        )  # each entry weighs what it did in the fit
+    separate = member.setting.directions == "separate"
+    levels = ladder.levels if separate else state.class_counts[1:] / state.n_samples
+    # A smooth convex problem has one solution, which Newton steps reach for all rows at once.
+    # Where the others stop depends on the path, so each row takes its own.
+    rows = entries.pairs[:, 0]
+    if member.setting.loss in DERIVATIVES:
+        batches, tol = [np.arange(len(rows))], 1e-14
+    else:
+        batches, tol = list(pd.Series(rows).groupby(rows).indices.values()), 1e-6
+    for batch in filter(len, batches):
+        part = entries.take(batch)
+        present, blocks = np.unique(part.pairs[:, 0], return_inverse=True)
+        by_row = Grouping.of(blocks.astype(np.uint32), part.pairs[:, 1].copy(), len(present))
+        lam = member.lam * state.n_samples / len(batch)  # each entry weighs what it did in the fit
         for k, level in enumerate(levels):
             design = NewRowDesign(by_row, scorer.right[k], member.free[0, k])
-            task = task_of(_sample(entries), member.setting, lam, level)
-            (result,) = fit_path(design, [task].__getitem__, 1, Controls(tol=1e-6))
-            left[k, :, :-1] = result.state.reshape(entries.shape[0], -1)
+            task = replace(task_of(_sample(part), member.setting, lam, level), warp=member.warp)
+            if task.loss == "adaptive":  # against the link of the fit, not one learnt anew
+                task = replace(task, loss="logistic")
+            (result,) = fit_path(design, [task].__getitem__, 1, Controls(tol=tol))
+            left[k, present, :-1] = result.state.reshape(len(present), -1)
     return replace(member, scorer=replace(scorer, left=left, symmetric=False))

@@ -22,8 +22,7 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
     """E[y | X] without an assumed link, from a ladder of weighted classifiers.
 
     Level t classifies sign(y_i - t) with the weights |y_i - t|, so its sign estimates whether
-    E[y | X] > t. The levels follow the quantiles of y. Values that lie further beyond the
-    outer deciles than three times their distance apart are clipped, as outliers.
+    E[y | X] > t. The levels follow the quantiles of y.
 
     Parameters
     ----------
@@ -42,7 +41,7 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
 
     def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
         y = read_numbers(y, "y")
-        low, high = response_range(y, blank.mass)
+        low, high = response_range(y)
         if low == high:
             raise ValueError(
                 f"y is constant over its {len(y)} sample(s), so there is nothing to fit."
@@ -61,4 +60,5 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
         """R²."""
-        return r2_score(y, self.predict(X, covariates), sample_weight=sample_weight)
+        y, predicted, weights = self._scored(X, y, sample_weight, covariates)
+        return r2_score(y, predicted, sample_weight=weights)

@@ -14,22 +14,21 @@ from smmk.arrays import Array
 from smmk.designs.spaces import MatrixSpace
 from smmk.estimators.base import Estimator
 from smmk.inputs.covariates import CovariateCode
+from smmk.inputs.labels import in_sample_order
 from smmk.inputs.matrices import (
     check_finite,
     check_length,
     check_scale,
-    constant_entries,
-    is_symmetric,
     read_like,
     read_matrices,
-    twins_of,
 )
 from smmk.inputs.responses import read_groups, read_vector, read_weights
+from smmk.inputs.structure import constant_entries, duplicates_of, is_symmetric
 from smmk.model import Model
 from smmk.parallel import using_cores
 from smmk.sample import Sample
 from smmk.state import State
-from smmk.tuning.folds import Fold, make_folds
+from smmk.tuning.folds import Fold, GivenSamples, make_folds
 from smmk.tuning.tuner import Tuner
 
 
@@ -40,7 +39,8 @@ class Training:
     samples: list[Sample]
     y: Array
     groups: Array | None
-    kept: Array | slice  # the user's samples that have any weight
+    given: GivenSamples
+    cv: Any  # with any fold labels in the order of the samples
     state: State
 
 
@@ -70,17 +70,26 @@ class SupervisedEstimator(Estimator):
         sample_weight: Any,
         groups: Any,
         covariates: Any,
+        cv: Any,
         classes: Array | None = None,
+        fitted: State | None = None,
     ) -> Training:
-        """`classes` sets the order of the labels, which is otherwise sorted."""
-        X, layout = read_matrices(X)
+        """`classes` orders the labels, which are otherwise sorted. A `fitted` state orders the
+        rows, columns and covariates."""
+        y, sample_weight, groups, covariates, cv = in_sample_order(
+            X, y=y, sample_weight=sample_weight, groups=groups, covariates=covariates, cv=cv
+        )
+        if fitted is None:
+            X, layout = read_matrices(X)
+        else:
+            X, layout = read_like(X, fitted.layout, type(self).__name__), fitted.layout
         y = read_vector(y, "y")
         check_length(X, len(y))
         with using_cores(self.n_jobs):
             check_finite(X)
         check_scale(X)
         weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
-        code = CovariateCode.of(covariates, len(y))
+        code = fitted.covariates if fitted else CovariateCode.of(covariates, len(y))
         kept = slice(None) if weights.all() else np.flatnonzero(weights)
         blank = Sample(X, weights, weights, weights, code.encode(covariates, len(y))).take(kept)
         if len(code.names) >= len(blank):
@@ -98,8 +107,12 @@ class SupervisedEstimator(Estimator):
         )
         state = replace(state, constant=constant_entries(blank.inputs))
         samples, state = self._pose(blank, y[kept], state)
+        given = GivenSamples(
+            y if state.classes is None else pd.factorize(y)[0], groups, weights > 0
+        )
         groups = None if groups is None else pd.factorize(groups[kept])[0]
-        return Training(samples, y[kept], groups, kept, state)
+        cv = list(cv) if isinstance(cv, Iterator) else cv  # each class needs it
+        return Training(samples, y[kept], groups, given, cv, state)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, covariates: Any = None
@@ -117,25 +130,27 @@ class SupervisedEstimator(Estimator):
         covariates : array or DataFrame of shape (n, q), optional
             Unpenalised, and fitted jointly. Text and categorical columns become indicators.
         """
-        return self._fit(self._read_training(X, y, sample_weight, groups, covariates))
+        return self._fit(self._read_training(X, y, sample_weight, groups, covariates, self.cv))
 
     def _fit(self, data: Training) -> Self:
         tuner, fits = self._tuner(data.state.layout.shape), []
-        cv = list(self.cv) if isinstance(self.cv, Iterator) else self.cv  # each class needs it
+        if len(data.samples) == 1:
+            tuner = replace(tuner, metric=replace(tuner.metric, classes=data.state.classes))
         for sample in data.samples:
             folds = partial(self._folds, data, sample, tuner.controls.seed)
-            fits.append(tuner.fit(space_of(data.state, tuner), sample, cv, folds))
+            fits.append(tuner.fit(space_of(data.state, tuner), sample, data.cv, folds))
             if (ladder := fits[0].model.ladder) is not None:  # every class gets the same levels
                 tuner = replace(tuner, options=replace(tuner.options, H=[len(ladder.levels) + 1]))
         self._finish(replace(data.state, fits=fits))
         return self
 
     def _folds(self, data: Training, sample: Sample, seed: int, cv: Any) -> list[Fold]:
-        twins = twins_of(sample.inputs) if data.groups is None else None
-        return make_folds(cv, sample.response, sample.binary, data.groups, twins, seed, data.kept)
+        twins = duplicates_of(sample.inputs) if data.groups is None else None
+        return make_folds(cv, sample.response, sample.binary, data.groups, twins, seed, data.given)
 
     def _channels(self, X: Any, covariates: Any) -> list[tuple[Model, Array]]:
         state = self._state
+        (covariates,) = in_sample_order(X, covariates=covariates)
         X = read_like(X, state.layout, type(self).__name__)
         encoded = state.covariates.encode(covariates, len(X))
         linear = all(model.linear for model in state.models)
@@ -153,6 +168,17 @@ class SupervisedEstimator(Estimator):
     def _respond(self, X: Any, covariates: Any) -> Array:
         pairs = self._channels(X, covariates)
         return self._state.combine([model.respond(channels) for model, channels in pairs])
+
+    def _scored(
+        self, X: Any, y: Any, sample_weight: Any, covariates: Any
+    ) -> tuple[Array, Array, Array]:
+        """The responses, their predictions and their weights."""
+        y, sample_weight, covariates = in_sample_order(
+            X, y=y, sample_weight=sample_weight, covariates=covariates
+        )
+        predicted = self.predict(X, covariates)
+        n = len(predicted)
+        return read_vector(y, "y", n), predicted, read_weights(sample_weight, n)
 
     def _margins(self, X: Any, covariates: Any) -> Array:
         pairs = self._channels(X, covariates)

@@ -8,18 +8,28 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from smmk.arrays import Array
-from smmk.inputs.matrices import Names, names_of, order_of
+from smmk.inputs.labels import Names, is_numbering, names_of, order_of
+from smmk.inputs.matrices import real_values
+from smmk.limits import MAX_COVARIATES, MAX_DENSE_BYTES, check_bytes
 
 
 def _frame(covariates: Any, n: int) -> pd.DataFrame:
     frame = pd.DataFrame(covariates).infer_objects()
     if len(frame) != n:
         raise ValueError(f"covariates has {len(frame)} rows for {n} samples.")
-    for row, column in np.argwhere((frame.isna() | frame.isin([np.inf, -np.inf])).to_numpy())[:1]:
+    unusable = np.argwhere((frame.isna() | frame.isin([np.inf, -np.inf])).to_numpy())
+    if len(unusable):
+        row, column = unusable[0]
         raise ValueError(
             f"Covariate {frame.columns[column]!r} is missing or infinite in sample {row}."
         )
     return frame
+
+
+def _column_names(covariates: Any) -> Names:
+    columns = pd.DataFrame(covariates).columns
+    is_array = not isinstance(covariates, pd.DataFrame) and is_numbering(columns)
+    return None if is_array else names_of(columns)
 
 
 def _levels(column: pd.Series) -> list[str] | None:
@@ -52,13 +62,25 @@ class CovariateCode:
         if covariates is None:
             return cls(None, [])
         frame = _frame(covariates, n)
-        return cls(names_of(frame.columns), [_levels(column) for _, column in frame.items()])
+        code = cls(_column_names(covariates), [_levels(column) for _, column in frame.items()])
+        count = len(code.names)
+        if count > MAX_COVARIATES:
+            sizes = [len(levels or ()) for levels in code.levels]
+            widest = frame.columns[np.argmax(sizes)]
+            cause = f"; {widest!r} has {max(sizes):,} levels" if max(sizes) else ""
+            raise ValueError(
+                f"The covariates make {count:,} columns, over the limit of {MAX_COVARIATES:,}"
+                f"{cause}. Merge rare levels, or pass identifiers as groups=."
+            )
+        check_bytes(8.0 * n * count, MAX_DENSE_BYTES, "The covariates", "Merge rare levels.")
+        return code
 
     @property
     def names(self) -> list[str]:
         names = []
+        columns = None if is_numbering(self.columns or []) else self.columns
         for k, levels in enumerate(self.levels):
-            name = self.columns[k] if self.columns else f"z{k}"
+            name = columns[k] if columns else f"z{k}"
             names += [name] if levels is None else [f"{name}[{level}]" for level in levels[1:]]
         return names
 
@@ -69,17 +91,20 @@ class CovariateCode:
                 raise ValueError("This model was fitted with covariates; pass covariates= too.")
             return np.ones((n, 1))
         frame = _frame(covariates, n)
-        if self.columns and set(self.columns) <= set(names := names_of(frame.columns) or []):
-            frame = frame.loc[:, np.isin(names, self.columns)]
+        names = _column_names(covariates)
+        named = self.columns and not is_numbering(self.columns)
+        if names and named and set(self.columns or []) <= set(names):  # others are left aside
+            frame = frame.loc[:, np.isin(names, self.columns or [])]
+            names = names_of(frame.columns)
         if frame.shape[1] != len(self.levels):
             raise ValueError(
                 f"Got {frame.shape[1]} covariates, but the model has {len(self.levels)}."
             )
-        order = order_of(names_of(frame.columns), self.columns, "covariates and those of the fit")
+        order = order_of(names, self.columns, "covariates and those of the fit")
         parts = [np.ones((n, 1))]
         for (name, column), levels in zip(frame.iloc[:, order].items(), self.levels, strict=True):
             if levels is None:
-                parts.append(column.to_numpy(float)[:, None])
+                parts.append(real_values(column, f"Covariate {name!r}")[:, None])
                 continue
             text = pd.Index([str(value) for value in column])
             codes = pd.Index(levels).get_indexer(text)

@@ -1,6 +1,8 @@
 """Samples of matrices."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,10 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from smmk.arrays import Array
+from smmk.inputs.labels import Names, names_of, order_of
 from smmk.parallel import in_slices
 
-Names = list[str] | None
+_LONGEST_MESSAGE = 500
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Layout:
     shape: tuple[int, int]
     rows: Names = None
     columns: Names = None
+    flat: bool = False  # whether the samples came as vectors, in an (n, d) table
 
     def names(self, axis: int, first: int = 0) -> list[str]:
         return (self.rows, self.columns)[axis] or [str(k + first) for k in range(self.shape[axis])]
@@ -35,63 +39,75 @@ class NamedMatrices:
     columns: Names
 
 
-def names_of(index: pd.Index) -> Names:
-    default = index.equals(pd.RangeIndex(len(index)))
-    return None if default else [str(name) for name in index]
-
-
-def order_of(names: Names, wanted: Names, what: str) -> Array | slice:
-    """The positions in `names` that put them in the `wanted` order."""
-    if names is None or wanted is None or names == wanted:
-        return slice(None)
-    if sorted(names) != sorted(wanted) or len(set(names)) < len(names):
-        strangers = sorted(set(names) ^ set(wanted))[:5]
-        raise ValueError(f"The {what} do not match by name; these differ: {strangers}.")
-    return pd.Index(names).get_indexer(pd.Index(wanted))
-
-
 def _is_sequence_of_matrices(X: Any) -> bool:
     boxed = isinstance(X, (list, tuple)) or getattr(X, "dtype", None) == np.dtype("O")
-    return boxed and len(X) > 0 and np.ndim(next(iter(X))) == 2
+    if not boxed or not len(X):
+        return False
+    first = next(iter(X))
+    return isinstance(first, pd.Series) or np.ndim(first) == 2
 
 
-def _stack(matrices: Any) -> tuple[Any, Names, Names]:
+def real_values(table: pd.DataFrame | pd.Series, name: str) -> Array:
+    """Floats, with NaN for what is missing. pandas would drop an imaginary part in silence."""
+    values = table.to_numpy()
+    if values.dtype.kind in "biuf":
+        return values
+    kind = pd.api.types.infer_dtype(values.ravel())
+    if values.dtype.kind in "cmM" or kind == "complex":
+        raise ValueError(f"{name} must hold real numbers, not {kind} values.")
+    try:
+        return np.where(pd.isna(values), np.nan, values).astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}.") from None
+
+
+def _stack(matrices: list) -> tuple[Any, Names, Names]:
+    """Labelled matrices (or vectors) are put in the order of the first of them."""
     shapes = [np.shape(matrix) for matrix in matrices]
     for k, shape in enumerate(shapes):
         if shape != shapes[0]:
             raise ValueError(
                 f"The matrices in X differ in shape: X[0] is {shapes[0]} but X[{k}] is {shape}."
             )
-    if not all(isinstance(matrix, pd.DataFrame) for matrix in matrices):
-        dense = [matrix.toarray() if sparse.issparse(matrix) else matrix for matrix in matrices]
-        return np.ma.stack(dense), None, None
-    rows, columns = names_of(matrices[0].index), names_of(matrices[0].columns)
-    aligned = []
-    for k, frame in enumerate(matrices):
-        by_row = order_of(names_of(frame.index), rows, f"rows of X[0] and X[{k}]")
-        by_column = order_of(names_of(frame.columns), columns, f"columns of X[0] and X[{k}]")
-        aligned.append(frame.to_numpy(float, na_value=np.nan)[by_row][:, by_column])
-    return np.stack(aligned), rows, columns
+    labelled = [k for k, m in enumerate(matrices) if isinstance(m, (pd.DataFrame, pd.Series))]
+    arrays = [matrix.toarray() if sparse.issparse(matrix) else matrix for matrix in matrices]
+    if not labelled:
+        return np.ma.stack(arrays), None, None
+    first = labelled[0]
+    names = [names_of(axis) for axis in matrices[first].axes]
+    for k in labelled:
+        arrays[k] = real_values(matrices[k], f"X[{k}]")
+        for axis, labels in enumerate(matrices[k].axes):
+            if not labels.equals(matrices[first].axes[axis]):
+                what = f"{('rows', 'columns')[axis]} of X[{first}] and X[{k}]"
+                order = order_of(names_of(labels), names[axis], what)
+                arrays[k] = arrays[k].take(np.arange(len(labels))[order], axis)
+    return np.ma.stack(arrays), names[0], names[1] if len(names) > 1 else None
 
 
 def read_matrices(X: Any) -> tuple[Array, Layout]:
     """An (n, d1, d2) view of X in its own dtype. Its values are not checked."""
     rows = columns = None
+    if isinstance(X, Mapping) and not sparse.issparse(X):
+        raise ValueError("X is a dict. Pass list(X.values()), in the order of y.")
     if isinstance(X, NamedMatrices):
         X, rows, columns = X.values, X.rows, X.columns
     elif isinstance(X, pd.DataFrame):
-        rows = names_of(X.columns)
+        X, rows = real_values(X, "X"), names_of(X.columns)
     elif _is_sequence_of_matrices(X):
         X, rows, columns = _stack(list(X))
     if np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else X.data
-    X = check_array(X, allow_nd=True, ensure_all_finite=False, input_name="X")
+        X = np.ma.filled(X * 1.0, np.nan) if np.ma.is_masked(X) else X.data
+    try:
+        X = check_array(X, allow_nd=True, ensure_all_finite=False, input_name="X")
+    except ValueError as error:  # scikit-learn's messages quote the data, at any length
+        raise ValueError(shorten(str(error), _LONGEST_MESSAGE)) from None
     if X.ndim > 3 or not X.size:
         raise ValueError(f"X must have shape (n, d1, d2) with no empty axis; got {X.shape}.")
     if X.dtype.kind not in "biuf":
         raise ValueError(f"X must hold real numbers, not {X.dtype}.")
-    X = X.reshape(*X.shape[:2], -1)
-    return X, Layout((X.shape[1], X.shape[2]), rows, columns)
+    matrices = X.reshape(*X.shape[:2], -1)
+    return matrices, Layout(matrices.shape[1:], rows, columns, flat=X.ndim == 2)
 
 
 def check_finite(X: Array) -> None:
@@ -149,30 +165,3 @@ def read_like(X: Any, fitted: Layout, owner: str) -> Array:
         layout.columns, fitted.columns, "columns of X and of the training matrices"
     )
     return X[:, by_row][:, :, by_column]
-
-
-def is_symmetric(X: Array) -> bool:
-    """Whether every matrix equals its transpose, but for rounding."""
-    if X.shape[1] != X.shape[2] or X.shape[1] == 1:
-        return False
-    slack = 1e-6 * np.ptp(X[:8].astype(float), axis=0).max()
-    pieces = [X[:1], *np.array_split(X, max(1, X.size // 200_000))]
-    return all(
-        (np.abs(np.subtract(piece, piece.swapaxes(1, 2), dtype=float)) <= slack).all()
-        for piece in pieces
-    )
-
-
-def constant_entries(X: Array) -> Array:
-    """A (d1, d2) mask. A few samples usually show that there are none."""
-    constant = np.all(X[:8] == X[0], axis=0)
-    for piece in np.array_split(X, max(1, X.size // 1_000_000)) if constant.any() else ():
-        constant &= np.all(piece == X[0], axis=0)
-    return constant
-
-
-def twins_of(X: Array) -> Array | None:
-    """A label that equal matrices share, or None if all differ."""
-    hashes = np.array([hash(matrix.tobytes()) for matrix in X])
-    labels = pd.factorize(hashes)[0]
-    return labels if labels.max() + 1 < len(X) else None

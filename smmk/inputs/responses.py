@@ -1,5 +1,7 @@
 """Labels, continuous responses, weights and groups."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,10 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from smmk.arrays import Array
+from smmk.inputs.matrices import real_values
+
+# Even a Cauchy sample has a lone value this far out in only one study of a hundred.
+_WILD_GAP = 100
 
 
 def read_vector(values: Any, name: str, n: int | None = None) -> Array:
@@ -15,13 +21,18 @@ def read_vector(values: Any, name: str, n: int | None = None) -> Array:
         raise ValueError(
             f"This estimator requires {name} to be passed, but the target {name} is None."
         )
+    if isinstance(values, Mapping):
+        raise ValueError(f"{name} is a dict. Pass one value for each sample, in the order of X.")
     if np.ma.is_masked(values):
         values = values.astype(object).filled(np.nan)
     elif isinstance(values, (list, tuple)) and pd.isna(np.array(values, object)).any():
         values = np.array(values, object)  # or NaN among strings would become the label "nan"
     values = np.asarray(values)
-    for position in np.flatnonzero(pd.isna(values))[:1]:
-        raise ValueError(f"{name} contains NaN or a missing value, first at position {position}.")
+    if values.dtype.kind == "T":
+        values = values.astype(object)
+    missing = np.flatnonzero(pd.isna(values))
+    if len(missing):
+        raise ValueError(f"{name} contains NaN or a missing value, first at position {missing[0]}.")
     if values.size != np.prod(values.shape[:1]) and name != "y":
         raise ValueError(f"{name} must have one value for each sample; got shape {values.shape}.")
     values = column_or_1d(values, warn=True)
@@ -31,7 +42,8 @@ def read_vector(values: Any, name: str, n: int | None = None) -> Array:
 
 
 def read_numbers(values: Any, name: str, n: int | None = None) -> Array:
-    return check_array(read_vector(values, name, n), ensure_2d=False, dtype=float, input_name=name)
+    numbers = real_values(pd.Series(read_vector(values, name, n)), name)
+    return check_array(numbers, ensure_2d=False, dtype=float, input_name=name)
 
 
 def read_weights(sample_weight: Any, n: int) -> Array:
@@ -53,22 +65,62 @@ def encode_labels(y: Array, order: Array | None = None) -> tuple[Array, Array]:
         classes, codes = np.unique(y, return_inverse=True)
     except TypeError:
         raise ValueError("y mixes labels of different types, such as text and numbers.") from None
-    if len(classes) != 2:
+    if len(classes) != 2 and y.dtype.kind == "f":
         check_classification_targets(y)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; at least two are needed.")
     if order is None:
         return classes, codes
-    present = order[np.isin(order, classes)]
+    present = order[class_codes(order, classes) >= 0]
     if len(present) < len(classes):
         raise ValueError(f"y has labels other than those of the fit, {order.tolist()}.")
-    return present, pd.Index(present).get_indexer(pd.Index(classes))[codes]
+    return present, class_codes(classes, present)[codes]
 
 
-def response_range(y: Array, weights: Array) -> tuple[float, float]:
-    """The range that a regression's levels span. Gross outliers lie outside, and are clipped."""
-    low, high = np.quantile(y, [0.1, 0.9], weights=weights, method="inverted_cdf")
-    fence = 3 * (high - low) or np.inf
-    outside = (y < low - fence) | (y > high + fence)
-    inside = y[~outside]
-    return float(inside.min()), float(inside.max())
+def class_codes(y: Array, classes: Array) -> Array:
+    """Each label's index among the classes, or -1."""
+    return pd.Index(classes, dtype=object).get_indexer(pd.Index(y, dtype=object))
+
+
+def class_weights(class_weight: Any, classes: Array, codes: Array, weights: Array) -> Array:
+    """A multiplier for each class. scikit-learn's own takes the label "1" for the number 1."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return weights.sum() / (len(classes) * np.bincount(codes, weights))
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {class_weight!r}.")
+    keys = np.fromiter(class_weight, object)
+    positions = class_codes(keys, classes)
+    known = positions >= 0
+    # A fold may lack a class, so spare keys are an error only beside a class that has none.
+    if not known.all() and np.count_nonzero(known) < len(classes):
+        raise ValueError(
+            f"class_weight names {keys[~known][0]!r}, but the classes are {classes.tolist()}."
+        )
+    by_class = np.ones(len(classes))
+    by_class[positions[known]] = np.array(list(class_weight.values()), float)[known]
+    if not (np.isfinite(by_class) & (by_class > 0)).all():
+        raise ValueError(f"class_weight must be positive; got {class_weight!r}.")
+    return by_class
+
+
+def response_range(y: Array) -> tuple[float, float]:
+    """The range that a regression's levels span: all of y, but for one wild value at either end.
+
+    One value says nothing of E[y | X] around it, and this far out it would set every estimate.
+    """
+    values = np.sort(y)
+    low, high = float(values[0]), float(values[-1])
+    inner = values[1:-1]
+    if len(np.unique(inner)) < 10:  # too few to show what is usual
+        return low, high
+    reach = _WILD_GAP * (inner[-1] - inner[0])
+    kept = values[(values >= inner[0] - reach) & (values <= inner[-1] + reach)]
+    for position in np.flatnonzero((y < kept[0]) | (y > kept[-1])):
+        warnings.warn(
+            f"y is {y[position]:.4g} in sample {position}, but otherwise lies between "
+            f"{kept[0]:.4g} and {kept[-1]:.4g}. It was taken for an error, and clipped.",
+            stacklevel=5,
+        )
+    return float(kept[0]), float(kept[-1])

@@ -10,7 +10,10 @@ from smmk.ladder import Ladder
 from smmk.link import Link, fit_links
 from smmk.sample import Sample
 from smmk.training import LEAST_WIDTH
+from smmk.tuning.folds import DEFAULT_FOLDS
 from smmk.tuning.metrics import Metric
+
+_LEAST_TO_SCORE = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,23 @@ def best_of(candidates: list[Candidate]) -> Candidate:
 def plain_ladder(sample: Sample, H: int, rule: str) -> Ladder:
     """The published ladder: a channel for each level."""
     return Ladder(sample.levels(H), None, np.zeros(H - 1), rule, 0.01 / H)
+
+
+def _scoring_blocks(parts: list[Sample]) -> list[Array]:
+    """Which folds to score together, if some are too small or too pure for a score such as AUC."""
+
+    def can_score(block: Array) -> bool:
+        response = np.concatenate([parts[k].response for k in block])
+        return len(response) >= _LEAST_TO_SCORE and np.ptp(response) > 0
+
+    order = np.argsort([part.response.mean() for part in parts], kind="stable")
+    if all(map(can_score, order[:, None])):
+        return []
+    for count in range(min(DEFAULT_FOLDS, len(parts)), 1, -1):
+        blocks = [order[k::count] for k in range(count)]
+        if all(map(can_score, blocks)):
+            return blocks
+    return [order]
 
 
 class Assessor:
@@ -155,6 +175,9 @@ class Assessor:
 
     def _trial(self, predicted: list[Array]) -> Trial:
         parts = self.held_out[: len(predicted)]
+        if self.metric.scoring is not None and (blocks := _scoring_blocks(parts)):
+            predicted = [np.concatenate([predicted[k] for k in block]) for block in blocks]
+            parts = [Sample.joined([parts[k] for k in block]) for block in blocks]
         shares = np.array([part.weights.sum() for part in parts])
         losses = [self.metric(p, part) for p, part in zip(predicted, parts, strict=True)]
         return Trial(np.array(losses), shares / shares.sum())

@@ -1,5 +1,6 @@
 """Cross-validation folds that keep related samples together."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from sklearn.model_selection import (
     GroupKFold,
     LeaveOneGroupOut,
+    PredefinedSplit,
     StratifiedGroupKFold,
     StratifiedKFold,
     check_cv,
@@ -23,6 +25,15 @@ _ENOUGH_OF_A_CLASS = 2_000
 _WAY_OUT = "Fix every choice (rank, lam, loss and, for a ladder, H and directions='separate')"
 
 
+@dataclass(frozen=True)
+class GivenSamples:
+    """The user's samples, to which given folds refer. The fit has only those that are `kept`."""
+
+    y: Array
+    groups: Array | None
+    kept: Array
+
+
 def make_folds(
     cv: Any,
     response: Array,
@@ -30,14 +41,12 @@ def make_folds(
     groups: Array | None,
     twins: Array | None,
     seed: int,
-    kept: Array | slice = slice(None),
+    given: GivenSamples | None = None,
 ) -> list[Fold]:
     """Folds from a count, a splitter, fold labels or (train, test) pairs.
 
     `twins` labels the samples that are copies of one another; counted folds keep them together.
-    Labels and pairs refer to the user's samples, of which `response` has only those `kept`.
     """
-    n = len(response)
     if cv is None or isinstance(cv, Integral):
         folds = _counted_folds(int(cv or DEFAULT_FOLDS), response, binary, groups, twins, seed)
         folds = [fold for fold in folds if len(fold[1])]  # uneven groups can leave one empty
@@ -45,22 +54,10 @@ def make_folds(
             share = min(response.mean(), 1 - response.mean()) if binary else 1.0
             enough = max(_ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS / share)
             folds = folds[: max(2, int(np.ceil(enough / len(folds[0][1]))))]
-    elif is_fold_labels(cv):
-        labels = pd.factorize(np.asarray(cv))[0]
-        labels = labels[kept] if isinstance(kept, slice) or len(labels) > kept[-1] else labels[:0]
-        if len(labels) != n or labels.min() < 0 or labels.max() < 1:
-            raise ValueError(f"cv must give each of the {n} samples one of at least two folds.")
-        folds = list(LeaveOneGroupOut().split(response, groups=labels))
     else:
-        folds = [
-            (np.asarray(a), np.asarray(b))
-            for a, b in check_cv(cv).split(response, response, groups)
-        ]
-        if not hasattr(cv, "split") and not isinstance(kept, slice):
-            folds = [
-                (np.flatnonzero(np.isin(kept, a)), np.flatnonzero(np.isin(kept, b)))
-                for a, b in folds
-            ]
+        folds = _given_folds(
+            cv, given or GivenSamples(response, groups, np.ones(len(response), bool))
+        )
     if len(folds) == 1:  # a link is scored on samples that did not shape it, so it needs two parts
         folds = [(folds[0][0], folds[0][1][half::2]) for half in (0, 1)]
     for train, test in folds:
@@ -74,8 +71,36 @@ def make_folds(
     return folds
 
 
-def is_fold_labels(cv: Any) -> bool:
+def _given_folds(cv: Any, given: GivenSamples) -> list[Fold]:
+    n = len(given.y)
+    if _is_fold_labels(cv):
+        labels = pd.factorize(np.asarray(cv).ravel())[0]
+        if len(labels) != n or labels.min() < 0 or labels.max() < 1:
+            raise ValueError(f"cv must give each of the {n} samples one of at least two folds.")
+        splits = LeaveOneGroupOut().split(given.y, groups=labels)
+    else:
+        if isinstance(cv, PredefinedSplit) and len(cv.test_fold) != n:
+            raise ValueError(f"cv has folds for {len(cv.test_fold)} samples, not {n}.")
+        splits = check_cv(cv).split(given.y, given.y, given.groups)
+    positions = np.where(given.kept, np.cumsum(given.kept) - 1, -1)
+    try:
+        folds = [(positions[train], positions[test]) for train, test in splits]
+    except IndexError:
+        raise ValueError(f"cv must hold pairs of positions among the {n} samples.") from None
+    folds = [(train[train >= 0], test[test >= 0]) for train, test in folds]
+    folds = [(train, test) for train, test in folds if len(test)]  # or all its weights are zero
+    if not folds:
+        raise ValueError("cv holds out no samples. A generator of folds can be used only once.")
+    return folds
+
+
+def _is_fold_labels(cv: Any) -> bool:
     return hasattr(cv, "__len__") and not isinstance(cv, str) and np.isscalar(next(iter(cv), 0))
+
+
+def names_samples(cv: Any) -> bool:
+    """Whether `cv` is tied to one set of samples, rather than a way to split any."""
+    return isinstance(cv, PredefinedSplit) or not (np.isscalar(cv) or hasattr(cv, "split"))
 
 
 def _counted_folds(

@@ -47,13 +47,14 @@ class _PredictedValues(RegressorMixin, _Predicted):
 
 
 class _PredictedMargins(ClassifierMixin, _Predicted):
-    classes_ = np.array([0, 1])
+    def __init__(self, values: Array, classes: Array) -> None:
+        self.values, self.classes_ = values, classes
 
     def decision_function(self, X: Any) -> Array:
         return self.values
 
     def predict(self, X: Any) -> Array:
-        return (self.values > 0).astype(int)
+        return self.classes_[(self.values > 0).astype(int)]
 
     def predict_proba(self, X: Any) -> Array:
         raise ValueError("This scoring needs probabilities, which only the ladder gives.")
@@ -70,6 +71,7 @@ class Metric:
 
     default: str
     scoring: str | Callable[..., float] | None
+    classes: Array | None = None
 
     @property
     def name(self) -> str:
@@ -77,6 +79,14 @@ class Metric:
             return self.default
         text = self.scoring if isinstance(self.scoring, str) else "score"
         return text[4:] if text.startswith("neg_") else f"negative {text}"
+
+    def _scored_classes(self) -> Array:
+        """The user's labels. A named scorer's positive class is the label 1, or else ours."""
+        if self.classes is None or (
+            isinstance(self.scoring, str) and 1 not in self.classes.tolist()
+        ):
+            return np.arange(2)
+        return self.classes
 
     def pointwise(self, predicted: Array, sample: Sample) -> Array:
         return POINTWISE[self.default](predicted, sample)
@@ -89,9 +99,12 @@ class Metric:
             model = _PredictedValues(sample.low + sample.span * predicted)
             y = sample.low + sample.span * sample.response
         else:
-            ladder = self.default == "log loss"
-            model = _PredictedLogits(logit(predicted)) if ladder else _PredictedMargins(predicted)
-            y = sample.response.astype(int)
+            classes = self._scored_classes()
+            y, ladder = classes[sample.response.astype(int)], self.default == "log loss"
+            values = logit(predicted) if ladder else predicted
+            if classes[0] > classes[1]:  # R may order them so, but scikit-learn assumes not
+                classes, values = classes[::-1], -values
+            model = (_PredictedLogits if ladder else _PredictedMargins)(values, classes)
         weights = {"sample_weight": sample.weights} if np.ptp(sample.weights) else {}
         score = get_scorer(self.scoring)(model, sample.inputs, y, **weights)
         if not np.isfinite(score):

@@ -1,6 +1,6 @@
 """Runs the plan's candidates on the folds, round by round."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import product
 
 import numpy as np
@@ -52,8 +52,10 @@ def fit_folds(jobs: Jobs, pending: Tried, folds: range, levels: Array, later: in
         split = kernel is None and len(folds) < 10
         bundles += [dict([path]) for path in paths] if split else [dict(paths)]
     work = [(fold, bundle, levels) for bundle, fold in product(bundles, folds)]
-    for result in jobs.map(validate, work, later * len(bundles)):
-        for setting, channels in result.items():
+    results = jobs.map(validate, work, later * len(bundles))
+    for (_, bundle, _), result in zip(work, results, strict=True):
+        # A kernel function comes back from another process as a copy, so match by position.
+        for setting, channels in zip(bundle, result.values(), strict=True):
             path = pending[setting]
             for candidate, part in zip(path, channels[-len(path) :], strict=True):
                 candidate.channels.append(part)
@@ -97,7 +99,9 @@ class Search:
         folds = range(self.work.n_search_folds)
         levels = self.assessor.separate_levels
         later = len(folds) * (self.options.lam is None)  # a guess at the rounds not yet planned
-        if self.options.lam is None and len(folds) > _HEAT_FOLDS:
+        # The race is on our own loss, which another scoring may not agree with.
+        racing = self.options.lam is None and self.assessor.metric.scoring is None
+        if racing and len(folds) > _HEAT_FOLDS:
             fit_folds(
                 self.jobs, pending, folds[:_HEAT_FOLDS], levels, later + len(folds) - _HEAT_FOLDS
             )
@@ -138,4 +142,16 @@ class Search:
             chance = 2 * behind.std() / np.sqrt(len(behind))
             if behind.mean() > chance + 3 * still_gaining + 0.02 * leader.mean():
                 hopeless.append(setting)
+        # Every crossing of the user's lists keeps its best setting.
+        listed = [field.name for field in fields(Setting) if getattr(self.options, field.name)]
+
+        def crossing(setting: Setting) -> tuple:
+            return tuple(getattr(setting, name) for name in listed)
+
+        kept = {crossing(s) for s in pending if s not in hopeless}
+        kept |= {crossing(candidate.setting) for candidate in finished}
+        for setting in sorted(hopeless, key=lambda s: np.mean(new[s], axis=1).min()):
+            if crossing(setting) not in kept:
+                kept.add(crossing(setting))
+                hopeless.remove(setting)
         return hopeless

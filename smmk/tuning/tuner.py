@@ -119,7 +119,12 @@ class Tuner:
             trials[H].error,
             work.n_search_folds,
         )
-        return Tuned(Model(members, factor * choice.weights, ladder), choice.shares, validation)
+        model, sample = Model(members, factor * choice.weights, ladder), work.sample
+        if ladder is not None and not sample.binary:
+            # In a long tail the levels lie far apart, and interpolating them would bias the mean.
+            channels = model.channels(sample.inputs, sample.covariates)
+            model = replace(model, ladder=ladder.with_mean(channels, sample.weights, sample.mean))
+        return Tuned(model, choice.shares, validation)
 
     def _assessor(self, sample: Sample, folds: list[Fold]) -> Assessor:
         separate = "separate" in (self.options.directions or ["separate"])

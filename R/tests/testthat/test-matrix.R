@@ -22,3 +22,13 @@ test_that("entries count from 1 and keep their names", {
   expect_gt(cor(predict(fit, newdata = votes[2, ])[1, ], P[2, ]), 0.95)
   expect_error(predict(fit, 0, 1), "no row 0")
 })
+
+test_that("numeric identifiers are labels", {
+  needs_python()
+  expected <- fitted(completed(Y))
+  seen <- which(!is.na(Y), arr.ind = TRUE)
+  fit <- completed(data.frame(row = 99998 + seen[, 1], column = seen[, 2] - 1, value = Y[seen]))
+  expect_equal(unname(fitted(fit)), expected)
+  expect_equal(predict(fit, 1e5, 3), expected[2, 4])
+  expect_equal(unname(residuals(fit)), Y - expected)
+})

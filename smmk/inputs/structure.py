@@ -1,0 +1,69 @@
+"""What a sample of matrices shows of itself: symmetry, constant entries and duplicates."""
+
+import numpy as np
+import pandas as pd
+
+from smmk.arrays import Array
+
+_PROBE = 15  # samples that are enough to show an entry's typical spread
+_PIECE = 200_000  # values handled at a time, which bounds the memory for temporaries
+_ROUNDING_STEPS = 16  # what a short computation can lose, in units of the last place
+_NEGLIGIBLE_ASYMMETRY = 1e-5  # of an entry's spread; inverting a matrix can leave this much
+
+
+def _precision(X: Array) -> float:
+    return float(np.finfo(X.dtype).eps) if X.dtype.kind == "f" else 0.0
+
+
+def _pieces(X: Array) -> list[Array]:
+    return np.array_split(X, min(len(X), 1 + X.size // _PIECE))
+
+
+def is_symmetric(X: Array) -> bool:
+    """Whether every matrix equals its transpose, but for rounding on each entry's own scale."""
+    if X.shape[1] != X.shape[2] or X.shape[1] == 1:
+        return False
+    transposed = X.swapaxes(1, 2)
+    # The first row settles most directed data at once.
+    return _agree(X[:_PROBE, :1], transposed[:_PROBE, :1]) and _agree(X, transposed)
+
+
+def _agree(A: Array, B: Array) -> bool:
+    probe = A[:_PROBE].astype(float)
+    spread = np.median(np.abs(probe - np.median(probe, axis=0)), axis=0)
+    return all(
+        np.allclose(a * 1.0, b * 1.0, rtol=2 * _precision(A), atol=_NEGLIGIBLE_ASYMMETRY * spread)
+        for a, b in zip(_pieces(A), _pieces(B), strict=True)
+    )
+
+
+def constant_entries(X: Array) -> Array:
+    """A (d1, d2) mask of the entries that vary by no more than rounding."""
+    constant = _rounding_only(X[:_PROBE].reshape(-1, X[0].size)).reshape(X.shape[1:])
+    if constant.any():  # a few samples usually show that there are none
+        rows, columns = np.nonzero(constant)
+        for part in np.array_split(np.arange(len(rows)), 1 + len(rows) * len(X) // _PIECE):
+            where = rows[part], columns[part]
+            constant[where] = _rounding_only(X[:, *where])
+    return constant
+
+
+def _rounding_only(columns: Array) -> Array:
+    low, high = columns.min(axis=0).astype(float), columns.max(axis=0).astype(float)
+    width = high - low
+    # Half precision is too coarse to tell its rounding from real variation.
+    single = float(np.finfo(np.float32).eps)
+    constant = width <= _ROUNDING_STEPS * min(_precision(columns), single) * np.abs(high)
+    # Rounding near 1 outlives a subtraction or a wider dtype, as in the diagonal of 1 - corrcoef.
+    # Unlike measurements in tiny units, it takes a few steps of one power of two.
+    tiny = ~constant & (width <= _ROUNDING_STEPS * single)
+    step = 2.0 ** np.floor(np.log2(width[tiny] / _ROUNDING_STEPS))
+    constant[tiny] = ((columns[:, tiny] - low[tiny]) % step == 0).all(axis=0)
+    return constant
+
+
+def duplicates_of(X: Array) -> Array | None:
+    """A label that equal matrices share, or None if all differ."""
+    hashes = np.array([hash(matrix.tobytes()) for matrix in X])
+    labels = pd.factorize(hashes)[0]
+    return labels if labels.max() + 1 < len(X) else None
