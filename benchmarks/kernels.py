@@ -129,7 +129,7 @@ def solvers(options):
                 model.set_params(solver="auto")
                 .fit(data.X, data.y)
                 .state_.models[0]
-                .members[0]
+                .base_models[0]
                 .solver
             )
             row |= {f"{name}: OSQP / compiled": osqp_time / compiled, f"{name}: auto": chosen}

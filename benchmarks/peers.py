@@ -15,20 +15,20 @@ from sklearn.svm import SVC
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
-def flat(X, new):
-    scaler = StandardScaler().fit(X.reshape(len(X), -1))
-    return (scaler.transform(part.reshape(len(part), -1)) for part in (X, new))
-
-
-def _tuned(model, grid, X, y, new):
-    X, new = flat(X, new)
+def _tuned(model, grid, X, y, new, scaled=True):
+    X, new = X.reshape(len(X), -1), new.reshape(len(new), -1)
+    scaler = StandardScaler(with_std=scaled).fit(X)
+    # Unscaled entries still get one common unit, so that one grid suits any data.
+    unit = scaler.transform(X).std()
+    X, new = scaler.transform(X) / unit, scaler.transform(new) / unit
     with warnings.catch_warnings(action="ignore"):
         search = GridSearchCV(model, grid, scoring="neg_log_loss", cv=FOLDS, n_jobs=-1)
         return search.fit(X, y).predict_proba(new)
 
 
-def ridge(X, y, new):
-    return _tuned(LogisticRegression(max_iter=1000), {"C": np.logspace(-4, 2, 13)}, X, y, new)
+def ridge(X, y, new, scaled=True):
+    grid = {"C": np.logspace(-4, 4, 17)}
+    return _tuned(LogisticRegression(max_iter=1000), grid, X, y, new, scaled)
 
 
 def lasso(X, y, new):

@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from smmk import views
 from smmk.inputs.entries import read_entries_like
+from smmk.reporting import views
 
 _MAX_TICKS = 30
 
@@ -37,7 +37,7 @@ def plot_coefficients(
     model: Any, *, level: float | None = None, label: Any = None, ax: Axes | None = None
 ) -> Axes:
     """B as a heat map: of the shared score or middle level, or of the level nearest `level`."""
-    coef = views.coefficients(model._state, views.fit_of(model._state, label).model, level)
+    coef = views.coefficients(model._state, views.model_of(model._state, label), level)
     ax, reach = _axes(ax), np.abs(coef.to_numpy()).max() or 1.0
     image = ax.imshow(
         coef, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest"
@@ -50,7 +50,7 @@ def plot_coefficients(
 
 def plot_levels(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
     """How the leading entries of B change across the levels. Shared directions give flat lines."""
-    paths = views.across_levels(model._state, views.fit_of(model._state, label).model)
+    paths = views.across_levels(model._state, views.model_of(model._state, label))
     ax = _axes(ax)
     _legend(ax, ax.plot(paths.index, paths.to_numpy(), marker="."), iter(paths.columns))
     ax.axhline(0, color="grey", linewidth=0.5)
@@ -62,9 +62,7 @@ def plot_importance(
     model: Any, side: str = "rows", *, top: int = 20, label: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The `top` most important "rows" or "columns"."""
-    shares = views.importances(model._state, views.fit_of(model._state, label).model, side, top)[
-        ::-1
-    ]
+    shares = views.importances(model._state, views.model_of(model._state, label), side, top)[::-1]
     ax = _axes(ax)
     ax.barh(range(len(shares)), shares)
     _name_ticks(ax.yaxis, list(shares.index))
@@ -73,20 +71,19 @@ def plot_importance(
 
 
 def plot_cv(model: Any, over: str = "lam", *, label: Any = None, ax: Axes | None = None) -> Axes:
-    """Cross-validated loss, ± its standard error, over "lam", "rank" or "H". Rings mark members."""
-    fit = views.fit_of(model._state, label)
-    curves, ax = views.cv_curves(fit, over), _axes(ax)
+    """Cross-validated loss, ± its standard error, over "lam", "rank" or "H". Rings mark the fit."""
+    validation = views.validation_of(model._state, label)
+    curves, ax = views.cv_curves(validation, over), _axes(ax)
     for name, curve in curves.groupby("curve"):
         ax.errorbar(
             curve.x, curve.cv_loss, curve.cv_se, marker=".", elinewidth=0.5, label=str(name)
         )
     chosen = curves[curves.chosen]
     ax.scatter(chosen.x, chosen.cv_loss, s=120, facecolors="none", edgecolors="black", zorder=3)
-    assert fit.validation is not None
     ax.set(
         xscale="log",
         xlabel="λ" if over == "lam" else over,
-        ylabel=f"cross-validated {fit.validation.metric}",
+        ylabel=f"cross-validated {validation.metric}",
     )
     if over != "lam":
         ax.set_xticks(curves.x.unique(), curves.x.unique())
@@ -140,13 +137,13 @@ def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = 
         else ax
     )
     colours = plt.get_cmap("viridis").with_extremes(bad="lightgrey")
-    for panel, values, title in zip(ax, (data, estimate), ("observed", "estimated"), strict=True):
-        image = panel.imshow(
+    for working, values, title in zip(ax, (data, estimate), ("observed", "estimated"), strict=True):
+        image = working.imshow(
             values[np.ix_(*orders)], colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest"
         )
-        panel.set_title(title)
-        _name_ticks(panel.yaxis, np.array(state.layout.names(0))[orders[0]].tolist())
-        _name_ticks(panel.xaxis, np.array(state.layout.names(1))[orders[1]].tolist(), rotation=90)
+        working.set_title(title)
+        _name_ticks(working.yaxis, np.array(state.layout.names(0))[orders[0]].tolist())
+        _name_ticks(working.xaxis, np.array(state.layout.names(1))[orders[1]].tolist(), rotation=90)
     ax[1].figure.colorbar(image, ax=list(ax), label="probability")
     return ax
 
@@ -154,7 +151,7 @@ def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = 
 def plot_convergence(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
     """The objective after each sweep, relative to its final value, for each fit."""
     ax = _axes(ax)
-    for history in views.convergence(views.fit_of(model._state, label).model):
+    for history in views.convergence(views.model_of(model._state, label)):
         ax.plot(np.arange(1, len(history) + 1), history, marker=".", linewidth=1)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="sweep", ylabel="objective / final objective")

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from smmk.arrays import Array
+from smmk.inputs.checks import one_of
 from smmk.inputs.labels import Names, index_of, names_of, order_of
 from smmk.inputs.matrices import check_finite, read_like, read_matrices
-from smmk.inputs.parameters import one_of
 from smmk.inputs.structure import constant_entries
+from smmk.runtime.arrays import Array
 
 _POOLED_AXES = {"entry": (), "row": (1,), "column": (0,), "whole": (0, 1)}
 

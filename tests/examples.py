@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import smmk
+from smmk.saving.schema import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 LADDER = {"rank": 1, "lam": 0.01, "H": 4, "loss": "hinge", "directions": "separate"}
@@ -41,6 +42,12 @@ MAKERS = {
         **LADDER, kernel=smmk.MatrixKernel(n_landmarks=8), random_state=0
     ).fit(X, score),
     "classes": lambda: smmk.LevelSetClassifier(**LADDER).fit(X, np.digitize(score, [-0.5, 0.5])),
+    "joint": lambda: smmk.LevelSetClassifier(random_state=0).fit(
+        X, pd.cut(score, [-9, -0.5, 0.5, 9], labels=[0, 1, 2]), covariates=covariates
+    ),
+    "adaptive": lambda: smmk.ProbabilityMatrix(
+        rank=1, loss="adaptive", directions="shared", random_state=0
+    ).fit(Y),
     "matrix": lambda: smmk.ProbabilityMatrix(**LADDER, effects=True).fit(Y),
 }
 
@@ -64,6 +71,7 @@ def output(model):
 
 if __name__ == "__main__":
     for kind in MAKERS:
-        if not (path := SAVED / f"{kind}-v{smmk.storage.FORMAT_VERSION}.smmk").exists():
+        if not (path := SAVED / f"{kind}-v{FORMAT_VERSION}.smmk").exists():
             example(kind).save(path)
+            path.with_suffix(".txt").write_text(example(kind).summary().as_text() + "\n")
             np.save(path.with_suffix(".npy"), output(example(kind)))

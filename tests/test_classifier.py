@@ -77,7 +77,7 @@ def test_six_classes(estimator):
     X, y, new, truth = data.X[:4435:6], data.y[:4435:6], data.X[4435:], data.y[4435:]
     model = estimator(rank=2, loss="logistic", random_state=0).fit(X, y)
     assert model.score(new, truth) > 0.75
-    assert model.coef_.shape[0] == len(model.lam_) == model.cv_results_["class"].nunique() == 6
+    assert model.coef_.shape[0] == len(model.lam_) == 6 and model.cv_results_.share.sum() == 1
     if estimator is LevelSetClassifier:
         p = model.predict_proba(new)
         np.testing.assert_allclose(p.sum(axis=1), 1)

@@ -7,7 +7,8 @@ from sklearn.svm import SVC
 
 from smmk import LevelSetClassifier, MatrixClassifier, MatrixKernel
 from smmk.datasets import make_nonlinear
-from smmk.designs import kernel_tiles, spaces
+from smmk.fitting import design_cache
+from smmk.fitting.designs import kernel_tiles
 
 TIGHT = {"rank": 2, "lam": 0.01, "loss": "logistic", "tol": 1e-10, "max_iter": 2000}
 
@@ -84,7 +85,9 @@ def test_objective_is_as_stated_and_never_rises(curved, loss, solver, rank, land
     model = MatrixClassifier(rank=rank, lam=0.003, loss=loss, solver=solver, kernel=kernel).fit(
         curved.X, curved.y
     )
-    penalty = sum(np.sum(side.factor**2) for side in model.state_.models[0].members[0].scorer.sides)
+    penalty = sum(
+        np.sum(side.factor**2) for side in model.state_.models[0].base_models[0].function.sides
+    )
     margins = (2 * curved.y - 1) * model.decision_function(curved.X)
     assert model.objective_ == pytest.approx(
         LOSSES[loss](margins).mean() + 0.003 * penalty, rel=2e-3
@@ -113,7 +116,7 @@ def test_permuting_rows_and_columns_changes_nothing(curved):
 def test_tiles_and_cache_do_not_change_the_fit(curved, monkeypatch):
     whole = decide(curved.X, curved.y, kernel="rbf")
     monkeypatch.setattr(kernel_tiles, "_TILE_VALUES", 5000)
-    monkeypatch.setattr(spaces, "CACHE_BYTES", 200_000)
+    monkeypatch.setattr(design_cache, "CACHE_BYTES", 200_000)
     np.testing.assert_allclose(decide(curved.X, curved.y, kernel="rbf"), whole, atol=1e-4)
 
 
@@ -148,7 +151,7 @@ def test_kernel_model_finds_its_row_and_keeps_few_samples():
     )
     assert model.fit(data.X[:300], data.y[:300]).score(data.X[300:], data.y[300:]) > 0.93
     assert model.row_importances_[0] > 0.95 and model.row_loadings_.shape == (6, 1)
-    assert len(model.state_.models[0].members[0].scorer.sides[0].samples) < 150
+    assert len(model.state_.models[0].base_models[0].function.sides[0].samples) < 150
     with pytest.raises(AttributeError, match="row_loadings_"):
         model.coef_  # noqa: B018
 

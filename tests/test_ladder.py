@@ -4,9 +4,9 @@ from reference import PUBLISHED, objective, optimum
 from scipy.special import expit
 
 from smmk import LevelSetClassifier, LevelSetRegressor
+from smmk.calibration.ladder import Ladder
+from smmk.calibration.link import fit_links
 from smmk.datasets import make_low_rank
-from smmk.ladder import Ladder
-from smmk.link import fit_links
 
 
 def margins(model, X):
@@ -73,9 +73,7 @@ def test_all_outputs_agree(data, rule, directions, H):
 def test_link_is_recovered(truth):
     rng = np.random.default_rng(0)
     scores = rng.normal(size=20_000)
-    link = fit_links(
-        scores, (rng.random(20_000) < truth(scores)) * 1.0, np.ones(20_000), np.arange(20_000) % 3
-    )[-1]
+    (link,) = fit_links([(scores, (rng.random(20_000) < truth(scores)) * 1.0, np.ones(20_000))])
     assert (np.diff(link.logits) > 0).all()
     assert abs(expit(np.interp(scores, link.knots, link.logits)) / truth(scores) - 1).mean() < 0.12
 

@@ -14,10 +14,11 @@ from distributed import Client, LocalCluster
 from reference import PUBLISHED
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from smmk import LevelSetClassifier, MatrixClassifier, MatrixKernel, ProbabilityMatrix, parallel
+from smmk import LevelSetClassifier, MatrixClassifier, MatrixKernel, ProbabilityMatrix
 from smmk.datasets import make_low_rank, make_probability_matrix
-from smmk.jobs import Jobs
-from smmk.parallel import StopSignal, in_threads, setting, stop_signals, using_cores
+from smmk.runtime import parallel
+from smmk.runtime.jobs import Jobs
+from smmk.runtime.parallel import StopSignal, in_threads, setting, stop_signals, using_cores
 
 
 def python(code, *arguments, **variables):
@@ -202,7 +203,7 @@ def held_until_ctrl_c(*arguments):
 
 Solver.solve = held_until_ctrl_c
 data = smmk.datasets.make_low_rank(150, (6, 4), random_state=0)
-model = smmk.LevelSetClassifier(n_jobs=2)
+model = smmk.LevelSetClassifier(loss="hinge", n_jobs=2)
 try:
     model.fit(data.X, data.y)
 except KeyboardInterrupt:
@@ -297,7 +298,9 @@ def cached_call(tmp_path):
     """Calls a compiled function that returns `value`, in a new process."""
 
     def call(value, *limit):
-        source = f"from smmk.arrays import compiled\n@compiled\ndef answer(): return {value}\n"
+        source = (
+            f"from smmk.runtime.arrays import compiled\n@compiled\ndef answer(): return {value}\n"
+        )
         module = tmp_path / "loop.py"
         if not module.exists() or module.read_text() != source:
             module.write_text(source)

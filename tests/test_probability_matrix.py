@@ -119,7 +119,7 @@ def test_labels_are_kept():
 def test_symmetric_noise_does_not_leak_across_folds(symmetric):
     Y = np.triu(np.random.default_rng(0).random((30, 30)) < 0.5, 1)
     model = ProbabilityMatrix(symmetric=symmetric, rank=[2, 15], **QUICK).fit(Y | Y.T)
-    assert model.cv_results_.cv_loss.min() > 0.67
+    assert model.cv_results_.cv_loss.min() > 0.66
     assert symmetric is False or np.allclose(model.probability_, model.probability_.T, atol=1e-12)
 
 

@@ -16,14 +16,6 @@ LADDER = EXACT | {"H": 10, "directions": "separate"}
 TUNED = {"loss": "logistic", "directions": "shared", "cv": 3, "n_jobs": 1}
 
 
-def expected_failures(estimator):
-    if getattr(estimator, "lam", None) != "auto":
-        return {}
-    return {
-        "check_sample_weight_equivalence_on_dense_data": "repeating rows changes the random folds"
-    }
-
-
 @parametrize_with_checks(
     [
         MatrixClassifier(**EXACT),
@@ -33,7 +25,6 @@ def expected_failures(estimator):
         LevelSetRegressor(**TUNED),
         MatrixScaler(),
     ],
-    expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from smmk import MatrixClassifier
 from smmk.datasets import make_low_rank
-from smmk.losses import DERIVATIVES, LOSSES
-from smmk.parallel import StopSignal, setting, stop_signals
+from smmk.runtime.parallel import StopSignal, setting, stop_signals
 from smmk.solvers import Solver, dense_features
 from smmk.solvers.block_features import BlockFeatures, Grouping
 from smmk.solvers.dense_features import DenseFeatures, inner_products
 from smmk.solvers.interior import solve_interior
+from smmk.solvers.losses import DERIVATIVES, LOSSES
 from smmk.solvers.problem import Point, Problem
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from examples import MAKERS, SAVED, X, example, labels, output
+from examples import MAKERS, SAVED, X, covariates, example, labels, output, score
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import FIXED, PUBLISHED
@@ -15,6 +15,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold
 
 import smmk
+from smmk.saving.schema import FORMAT_VERSION
 
 
 @pytest.mark.parametrize("kind", MAKERS)
@@ -29,13 +30,34 @@ def test_round_trips(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", MAKERS)
-def test_files_of_every_released_format_open(kind):
+def test_files_of_every_released_format_open(kind, tmp_path):
     paths = list(SAVED.glob(f"{kind}-v*.smmk"))
-    assert len(paths) == smmk.storage.FORMAT_VERSION
+    assert len(paths) == FORMAT_VERSION
     for path in paths:
         model = smmk.load(path)
         np.testing.assert_allclose(output(model), np.load(path.with_suffix(".npy")), atol=1e-10)
-        assert type(model).__name__ in model.summary().as_text()
+        assert model.summary().as_text() + "\n" == path.with_suffix(".txt").read_text()
+        model.save(tmp_path / "again")
+        assert smmk.load(tmp_path / "again").summary().as_text() == model.summary().as_text()
+
+
+def test_a_migrated_model_gives_its_inference_again():
+    model = smmk.load(SAVED / "separate-v1.smmk")
+    old = model.inference_
+    np.testing.assert_allclose(
+        model.bootstrap(X, labels, n_resamples=5).coef_low, old["bootstrap"].coef_low, atol=1e-6
+    )
+    assert model.permutation_test(X, labels, n_permutations=19).statistic == pytest.approx(
+        old["permutation_test"].statistic
+    )
+    pd.testing.assert_frame_equal(
+        model.cross_validate(X, labels).scores, old["cross_validation"].scores
+    )
+    classes, y = smmk.load(SAVED / "joint-v1.smmk"), np.digitize(score, [-0.5, 0.5])
+    old = classes.inference_["bootstrap"]
+    new = classes.bootstrap(X, y, covariates=covariates, n_resamples=3)
+    np.testing.assert_allclose(new.prediction, old.prediction, atol=1e-12)
+    assert abs(new.prediction_low - old.prediction_low).mean() < 0.01
 
 
 @settings(max_examples=300)
@@ -62,7 +84,7 @@ def test_damage_is_reported_or_harmless(where, bits, tmp_path):
         ({"content": ["record", "Popen", {}]}, "damaged"),
         ({"content": ["array", "|O", [1], 0]}, "damaged"),
         ({"content": ["array", "<f8", [10**12], 0]}, "damaged"),
-        ({"content": 1}, "no smmk estimator"),
+        ({"content": 1, "version": 2}, "no smmk estimator"),
     ],
 )
 def test_foreign_and_newer_files(change, message, tmp_path):

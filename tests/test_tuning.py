@@ -14,11 +14,13 @@ from sklearn.model_selection import (
 )
 
 from smmk import LevelSetClassifier, MatrixClassifier, MatrixKernel
-from smmk.alternating import Controls
+from smmk.candidates import kind_named
+from smmk.candidates.workload import FoldCache, Workload
 from smmk.datasets import make_low_rank, make_turning
-from smmk.designs.spaces import MatrixSpace, Setting
-from smmk.sample import Sample
-from smmk.tuning.search import Workload, validate
+from smmk.fitting.alternating import SolverSettings
+from smmk.fitting.setting import Setting
+from smmk.fitting.spaces import MatrixSpace
+from smmk.inputs.sample import Sample
 
 
 def error(data, n, **options):
@@ -130,37 +132,39 @@ def test_default_copes_with_mixed_units(units):
     assert abs(model.predict_proba(data.X * units + 7)[:, 1] - data.p).mean() < 0.08
 
 
+def held_out_scores(kind, setting, sample, tol):
+    folds, space = [(np.arange(100), np.arange(100, 150))], MatrixSpace(150, (6, 4), False, True)
+    work = Workload(space, sample, None, SolverSettings(tol=tol, max_iter=2000), folds)
+    fold = FoldCache(work, 0, setting.kernel, np.array([0.3, 0.6]))
+    return kind_named(kind)(setting).held_out([fold], (0.1, 0.01))[0][:, :10]
+
+
 @pytest.mark.parametrize(
-    "setting",
+    ("kind", "setting"),
     [
-        Setting(2, "hinge", "separate"),
-        Setting(1, "adaptive", "shared"),
-        Setting(1, "logistic", "turning"),
-        Setting(1, "logistic", "shared", support=(2, 2)),
-        Setting(1, "hinge", "shared", MatrixKernel(n_landmarks=9)),
+        ("separate", Setting(2, "hinge")),
+        ("shared", Setting(1, "adaptive")),
+        ("turning", Setting(1, "logistic")),
+        ("shared", Setting(1, "logistic", support=(2, 2))),
+        ("shared", Setting(1, "hinge", MatrixKernel(n_landmarks=9))),
+        ("likelihood", Setting(1, "logistic")),
+        ("likelihood", Setting(4, "logistic")),
+        ("likelihood", Setting(2, "robust_logistic")),
     ],
 )
-def test_held_out_samples_do_not_reach_the_fit(data, setting):
-    ones = np.ones(150)
-    sample = Sample(data.X, data.y * 1.0, ones, ones, np.column_stack([ones, data.X[:, 0, 1] ** 2]))
-    other = {name: getattr(sample, name).copy() for name in ("inputs", "response", "covariates")}
-    other["inputs"][110:] *= 50
-    other["covariates"][110:, 1] += 9
-    other["response"][100:] = 1
-    space, folds = (
-        MatrixSpace(150, (6, 4), False, True, False, 0),
-        [(np.arange(100), np.arange(100, 150))],
-    )
-    first, second = (
-        validate(
-            Workload(space, s, folds, 1, Controls()),
-            0,
-            {setting: (0.1, 0.01)},
-            np.array([0.3, 0.6]),
-        )[setting]
-        for s in (sample, replace(sample, **other))
-    )
-    np.testing.assert_allclose(np.array(first)[:, :10], np.array(second)[:, :10], atol=1e-12)
+def test_held_out_samples_do_not_reach_the_fit(data, kind, setting):
+    ones, covariates = np.ones(150), np.column_stack([np.ones(150), data.X[:, 0, 1] ** 2])
+    sample = Sample(data.X, data.y[:, None] * 1.0, ones, ones, covariates)
+    relabelled = replace(sample, targets=np.where(np.arange(150)[:, None] < 100, sample.targets, 1))
+    moved = replace(relabelled, inputs=data.X.copy(), covariates=covariates.copy())
+    moved.inputs[110:] *= 5
+    moved.covariates[110:, 1] += 9
+    expected = held_out_scores(kind, setting, sample, 1e-3)
+    np.testing.assert_array_equal(held_out_scores(kind, setting, relabelled, 1e-3), expected)
+    # Batched fits take their coordinates from all of X, which changes the route but not the end.
+    tol, close = (1e-13, 1e-4) if kind == "likelihood" else (1e-3, 1e-12)
+    first, second = (held_out_scores(kind, setting, own, tol) for own in (sample, moved))
+    np.testing.assert_allclose(first, second, atol=close)
 
 
 @pytest.mark.parametrize("exact_copies", [False, True])

@@ -8,7 +8,7 @@ encode <- function(value) {
   if (is.null(value) || is.raw(value)) {
     node(if (is.null(value)) "null" else "raw", as.raw(value))
   } else if (is.factor(value)) {
-    node("factor", list(encode(as.integer(value)), encode(levels(value))))
+    node("factor", lapply(list(as.integer(value), levels(value), is.ordered(value)), encode))
   } else if (is.list(value)) {
     kind <- if (is.data.frame(value)) "frame" else "list"
     node(kind, unname(lapply(value, encode)), names = names(value))

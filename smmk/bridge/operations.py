@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from smmk import __version__, datasets, storage, tables, views
+from smmk import __version__, datasets
 from smmk.estimators import loading
 from smmk.estimators.loading import ESTIMATORS, read_estimator
+from smmk.fitting.kernels import MatrixKernel
 from smmk.inputs.entries import read_entries_like
 from smmk.inputs.labels import has_numbers, names_of
 from smmk.inputs.matrices import Layout, NamedMatrices
-from smmk.kernels import MatrixKernel
+from smmk.reporting import tables, views
+from smmk.saving import files
 
 _FITTED = [
     *("rank", "lam", "loss", "H", "levels", "directions", "intercept", "objective"),
@@ -32,7 +34,7 @@ def restore(state: bytes) -> Any:
 
 def state_of(estimator: Any) -> bytes:
     stream = BytesIO()
-    storage.write(stream, estimator._record())
+    files.write(stream, estimator._record())
     return stream.getvalue()
 
 
@@ -56,13 +58,15 @@ def _option(value: Any) -> Any:
 
 def _estimator(name: str, options: dict[str, Any]) -> Any:
     estimator = ESTIMATORS[name]()
-    for unknown in set(options) - set(estimator.get_params()):
-        raise ValueError(f"There is no option {unknown!r}; see the help page for those there are.")
+    if unknown := sorted(set(options) - set(estimator.get_params())):
+        raise ValueError(
+            f"There is no option {unknown[0]!r}; see the help page for those there are."
+        )
     return estimator.set_params(**{key: _option(value) for key, value in options.items()})
 
 
 def _labels(y: Any) -> Any:
-    return np.asarray(y) if isinstance(y, pd.Categorical) else np.atleast_1d(y)
+    return y if isinstance(y, pd.Categorical) else np.atleast_1d(y)
 
 
 def describe(state: bytes) -> dict[str, Any]:
@@ -78,10 +82,9 @@ def describe(state: bytes) -> dict[str, Any]:
             found[kind]["observed"] = (
                 result.observed if own.classes is None else own.classes[result.observed]
             )
-    validation = own.fits[0].validation if len(own.fits) == 1 else None
-    facts = tables.overview(name, own) | (
-        tables.model_facts(own.fits[0]) if len(own.fits) == 1 else {}
-    )
+    one_search = len(own.models) == 1 or len(own.validations) == 1
+    validation = own.validation_of(0) if one_search else None
+    facts = tables.overview(own) | (tables.model_facts(own, 0) if one_search else {})
     classes = own.classes
     return found | {
         "estimator": name,
@@ -91,9 +94,7 @@ def describe(state: bytes) -> dict[str, Any]:
         "dimnames": [own.layout.rows, own.layout.columns],
         "numbered": np.array([_are_identifiers(labels) for labels in own.labels]),
         "nobs": own.n_samples,
-        "linear": not any(
-            member.setting.kernel for model in own.models for member in model.members
-        ),
+        "linear": not any(model.has_kernel for model in own.models),
         "cv_loss": np.nan if validation is None else validation.loss,
         "facts": facts,
     }
@@ -176,16 +177,16 @@ def coef(state: bytes) -> Any:
 
 
 def summary(state: bytes) -> dict[str, Any]:
-    from smmk.summary import summarise  # statsmodels is slow to import
+    from smmk.reporting.summary import summarise  # statsmodels is slow to import
 
     estimator = restore(state)
     name, own = type(estimator).__name__, estimator.state_
-    parts = [table for fit in own.fits for table in tables.model_tables(fit, own, 1)]
+    parts = list(tables.model_tables(own, 0, 1))
     parts += tables.inference_tables(own, 1)
     named = {str(table.columns[0]): table for table in parts if len(table)}
     return {
         "text": summarise(name, own, 1).as_text(),
-        "tables": named if len(own.fits) == 1 else None,
+        "tables": named if len(own.models) == 1 else None,
     }
 
 
@@ -208,12 +209,14 @@ def view(
     estimator = restore(state)
     own = estimator.state_
     X, y = X and matrices(X), None if y is None else _labels(y)
-    fit = views.fit_of(own, label)
+    if which in ("lam", "rank", "H"):
+        return views.cv_curves(views.validation_of(own, label), which)
+    model = views.model_of(own, label)
     if which in ("coefficients", "levels"):
         table = (
-            views.across_levels(own, fit.model, 1)
+            views.across_levels(own, model, 1)
             if which == "levels"
-            else views.coefficients(own, fit.model, level, 1)
+            else views.coefficients(own, model, level, 1)
         )
         return {
             "values": table.to_numpy(),
@@ -222,12 +225,10 @@ def view(
         }
     if which in ("rows", "columns"):
         return (
-            views.importances(own, fit.model, which, 20, 1)
+            views.importances(own, model, which, 20, 1)
             .rename_axis("name")
             .reset_index(name="importance")
         )
-    if which in ("lam", "rank", "H"):
-        return views.cv_curves(fit, which)
     if which == "reliability":
         return views.reliability(estimator, X, y, covariates, label, 10)
     if which == "link":
@@ -241,8 +242,8 @@ def view(
     if which == "matrix":
         unstored = own.parameters["unstored"]
         data = Y and read_entries_like(_entries(Y), own.layout, unstored, own.symmetric).dense()
-        return {"data": data, "order": [order + 1 for order in views.matrix_order(fit.model)]}
-    return views.convergence(fit.model)
+        return {"data": data, "order": [order + 1 for order in views.matrix_order(model)]}
+    return views.convergence(model)
 
 
 def save(state: bytes, path: str) -> None:

@@ -27,7 +27,7 @@ def decode(node: Any) -> Any:
         items = [decode(item) for item in payload]
         if kind == "factor":
             codes = np.nan_to_num(np.atleast_1d(items[0])).astype(int) - 1
-            return pd.Categorical.from_codes(codes, np.atleast_1d(items[1]))
+            return pd.Categorical.from_codes(codes, np.atleast_1d(items[1]), items[2])
         if kind == "frame":
             columns = [c if isinstance(c, pd.Categorical) else np.atleast_1d(c) for c in items]
             return pd.DataFrame(dict(zip(_strings(names), columns, strict=True)))

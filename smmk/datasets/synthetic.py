@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 from sklearn.utils import Bunch
 
-from smmk.arrays import Array
-from smmk.designs.factors import random_basis
-from smmk.inputs.parameters import one_of
+from smmk.fitting.designs.factors import random_basis
+from smmk.inputs.checks import one_of
+from smmk.runtime.arrays import Array
 
 LINKS: dict[str, Callable[[Array], Array]] = {
     "logistic": lambda z: expit(3 * z),

@@ -15,13 +15,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from smmk import storage
-from smmk.arrays import Array
-from smmk.inputs.parameters import read_tuner
-from smmk.limits import MAX_DENSE_BYTES, check_bytes
-from smmk.model import Model
-from smmk.state import State, importance, level_coefficients, loadings
-from smmk.tuning.tuner import TABLE_COLUMNS, Tuner
+from smmk.candidates import kind_named
+from smmk.estimators.parameters import read_tuner
+from smmk.reporting.coefficients import importance, level_coefficients, loadings
+from smmk.runtime.arrays import Array
+from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
+from smmk.saving import files
+from smmk.saving.values import is_plain
+from smmk.search.metrics import LogLoss, Metric
+from smmk.search.model import Model
+from smmk.search.state import State
+from smmk.search.tuner import TABLE_COLUMNS, Tuner
 
 if TYPE_CHECKING:
     from statsmodels.iolib.summary2 import Summary
@@ -48,7 +52,7 @@ class Estimator(BaseEstimator):
     random_state: Any = None
     verbose: int | None = None
 
-    _metric: ClassVar[str] = "log loss"
+    _metric: ClassVar[type[Metric]] = LogLoss
 
     def __dir__(self) -> list[str]:
         """Notebooks read every listed attribute, so those too large to build are left out."""
@@ -66,11 +70,11 @@ class Estimator(BaseEstimator):
         return copy(self).set_params(**self._state.parameters | running)
 
     def _finish(self, state: State) -> None:
-        members = [member for model in state.models for member in model.members]
-        converged = np.concatenate([member.converged for member in members])
+        base_models = [base for model in state.models for base in model.base_models]
+        converged = np.concatenate([base.converged for base in base_models])
         if not converged.all():
-            gap = np.concatenate([member.gap for member in members])[~converged].max()
-            sweeps = max(len(history) for member in members for history in member.history)
+            gap = np.concatenate([base.gap for base in base_models])[~converged].max()
+            sweeps = max(len(history) for base in base_models for history in base.history)
             warnings.warn(
                 f"{np.count_nonzero(~converged)} of {len(converged)} fits did not converge: after "
                 f"{sweeps} sweeps the relative duality gap or Newton decrement was {gap:.2g} "
@@ -98,13 +102,14 @@ class Estimator(BaseEstimator):
 
     @property
     def rank_(self) -> Any:
-        """The rank limit of the fit. For an average, the sum over its members."""
+        """The rank limit of the fit. For an average, the sum over its parts."""
 
         def rank(model: Model) -> int:
-            ranks = [member.setting.rank for member in model.members]
-            if any(member.setting.kernel for member in model.members):
+            ranks = [base.setting.rank for base in model.base_models]
+            if model.has_kernel:
                 return ranks[0]
-            total = sum(ranks) + (model.members[0].setting.directions == "turning")
+            further_scores = 0 if model.score_for_each_level else model.free().shape[1] - 1
+            total = sum(ranks) + further_scores  # each of rank one
             total = min(total, *self._state.layout.shape)
             given = self._state.parameters["rank"]
             listed = np.ravel([] if isinstance(given, str) else given)
@@ -114,21 +119,21 @@ class Estimator(BaseEstimator):
 
     @property
     def lam_(self) -> Any:
-        """The penalty weight; for an average, that of its largest member."""
-        return self._per_model(lambda model: model.members[0].lam)
+        """The penalty weight; for an average, that of its largest part."""
+        return self._per_model(lambda model: model.base_models[0].lam)
 
     @property
     def loss_(self) -> Any:
-        """The loss; for an average, that of its largest member."""
-        return self._per_model(lambda model: model.members[0].setting.loss)
+        """The loss; for an average, that of its largest part."""
+        return self._per_model(lambda model: model.base_models[0].setting.loss)
 
     @property
     def cv_results_(self) -> pd.DataFrame:
         """A row for each candidate: its settings, `cv_loss`, `cv_se` and `share` of the model."""
-        state, empty = self._state, pd.DataFrame(columns=TABLE_COLUMNS)
-        tables = [empty if fit.validation is None else fit.validation.table for fit in state.fits]
-        if len(tables) == 1 or state.classes is None:
-            return tables[0].copy()
+        state = self._state
+        tables = [validation.table for validation in state.validations]
+        if len(tables) < 2:
+            return tables[0].copy() if tables else pd.DataFrame(columns=TABLE_COLUMNS)
         joined = pd.concat(tables, keys=state.classes, names=["class"])
         return joined.reset_index(level=0).reset_index(drop=True)
 
@@ -139,7 +144,7 @@ class Estimator(BaseEstimator):
         After a fit to an (n, d) table it is (d,) or (k, d), which is how scikit-learn reads it.
         """
         state = self._state
-        if any(member.setting.kernel for model in state.models for member in model.members):
+        if any(model.has_kernel for model in state.models):
             raise AttributeError(
                 "A kernel model has no coef_. See row_loadings_, column_loadings_, "
                 "row_importances_ and column_importances_."
@@ -161,20 +166,22 @@ class Estimator(BaseEstimator):
         """The objective reached: a number, or (H - 1,) for separate directions."""
 
         def objective(model: Model) -> Any:
-            values = model.members[0].objective
-            return values if model.members[0].setting.directions == "separate" else float(values[0])
+            values = model.base_models[0].objective
+            return values if model.score_for_each_level else float(values[0])
 
         return self._per_model(objective)
 
     @property
     def objective_history_(self) -> Any:
         """The objective after each sweep; for a ladder, a list with an array for each fit."""
-        return self._per_model(lambda model: self._squeeze(model, model.members[0].history))
+        return self._per_model(lambda model: self._squeeze(model, model.base_models[0].history))
 
     @property
     def n_iter_(self) -> int:
         """The most sweeps that any one fit took."""
-        return max(len(h) for model in self._state.models for m in model.members for h in m.history)
+        return max(
+            len(h) for model in self._state.models for m in model.base_models for h in m.history
+        )
 
     @property
     def row_loadings_(self) -> Array:
@@ -198,13 +205,13 @@ class Estimator(BaseEstimator):
 
     def summary(self) -> "Summary":
         """A statsmodels Summary, with `as_text`, `as_html` and `as_latex`."""
-        from smmk.summary import summarise  # statsmodels is slow to import
+        from smmk.reporting.summary import summarise  # statsmodels is slow to import
 
         return summarise(type(self).__name__, self._state)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, which `smmk.load` reads."""
-        storage.write_file(path, self._record())
+        files.write_file(path, self._record())
 
     def _record(self) -> dict[str, Any]:
         state = replace(self._state, parameters=_without_code(self._state.parameters))
@@ -214,7 +221,7 @@ class Estimator(BaseEstimator):
 
 def _without_code(parameters: dict[str, Any]) -> dict[str, Any]:
     """Splitters, scorers and generators are code. They play no part in predicting."""
-    return {name: value if storage.is_plain(value) else None for name, value in parameters.items()}
+    return {name: value if is_plain(value) else None for name, value in parameters.items()}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -238,4 +245,4 @@ class LadderEstimator(Estimator):
     @property
     def directions_(self) -> Any:
         """ "separate", "shared" or "turning"."""
-        return self._per_model(lambda model: model.members[0].setting.directions)
+        return self._per_model(lambda model: kind_named(model.base_models[0].kind).directions)

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import logit
 from sklearn.base import ClassifierMixin
 
-from smmk.arrays import Array
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
 from smmk.estimators.inference import InferringEstimator
 from smmk.inputs.responses import class_codes, class_weights, encode_labels
-from smmk.sample import Sample
-from smmk.state import State
+from smmk.inputs.sample import Sample
+from smmk.runtime.arrays import Array
+from smmk.search.metrics import Metric, SmoothedError
+from smmk.search.state import State
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -22,12 +23,23 @@ class _Classifier(ClassifierMixin, InferringEstimator):
 
     __metadata_request__decision_function = {"covariates": True}  # noqa: RUF012
 
-    def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
+    def _pose(
+        self, blank: Sample, y: Array, order: Array | None, state: State
+    ) -> tuple[Sample, State]:
         classes, codes = encode_labels(y, state.classes)
-        weights = blank.mass * class_weights(self.class_weight, classes, codes, blank.mass)[codes]
-        positives = [1] if len(classes) == 2 else range(len(classes))
-        samples = [replace(blank, response=(codes == k) * 1.0, weights=weights) for k in positives]
-        return samples, replace(state, classes=classes, class_counts=np.bincount(codes))
+        by_class = class_weights(self.class_weight, classes, codes, blank.sample_weight)
+        positives = [1] if len(classes) == 2 else np.arange(len(classes))
+        grades = state.grades
+        if order is not None and len(classes) > 2:
+            grades = class_codes(classes, order)
+        sample = replace(
+            blank,
+            targets=(codes[:, None] == positives).astype(float),
+            weights=blank.sample_weight * by_class[codes],
+            grades=grades,
+        )
+        counts = np.bincount(codes)
+        return sample, replace(state, classes=classes, class_counts=counts, grades=grades)
 
     @property
     def classes_(self) -> Array:
@@ -72,7 +84,8 @@ class MatrixClassifier(_Classifier):
 
         (1/n) Σ ω(y_i) L(y_i (⟨B, X_i⟩ + γᵀz_i + b)) + λ‖B‖²_F    subject to rank(B) ≤ r.
 
-    Three or more classes are each fitted against the rest, and attributes gain a first axis.
+    With three or more classes, attributes gain a first axis. Each class is fitted against the
+    rest, or with `loss="auto"` also all at once by multinomial likelihood.
 
     Parameters
     ----------
@@ -89,7 +102,7 @@ class MatrixClassifier(_Classifier):
 
     select: str = "best"
 
-    _metric: ClassVar[str] = "smoothed error rate"
+    _metric: ClassVar[type[Metric]] = SmoothedError
 
 
 @documented
@@ -103,7 +116,7 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
         p̂(X) = (1/2 + #{h : f_h(X) > 0}) / H.
 
     By default every choice is cross-validated, including how much the levels share. Three or
-    more classes are each fitted against the rest, and their probabilities scaled to sum to one.
+    more classes are one search and one softmax, which uses the order of an ordered categorical.
 
     Parameters
     ----------
@@ -129,5 +142,5 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
         return np.hstack([1 - p, p]) if p.shape[1] == 1 else p
 
     def level_margins(self, X: Any, covariates: Any = None) -> Array:
-        """(n, H - 1): f_h(X) for each level."""
+        """(n, H - 1), or (n, classes, H - 1): f_h(X), positive where p(X) is above level h."""
         return self._margins(X, covariates)

@@ -4,24 +4,27 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
-from smmk.arrays import Array
+from smmk.calibration.held_out import Fold
+from smmk.candidates.neighbours import AUTO_KERNELS
+from smmk.candidates.workload import Workload
 from smmk.estimators.supervised import SupervisedEstimator, Training, space_of
 from smmk.inference.bootstrap import Resampling, bootstrap
 from smmk.inference.permutation import permutation_test
 from smmk.inference.report import report
 from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
+from smmk.inputs.checks import whole
 from smmk.inputs.labels import in_sample_order
 from smmk.inputs.matrices import check_finite, read_like
-from smmk.inputs.parameters import whole
 from smmk.inputs.responses import encode_labels
 from smmk.inputs.structure import duplicates_of
-from smmk.jobs import Jobs
-from smmk.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
-from smmk.parallel import using_cores
-from smmk.tuning.folds import Fold, make_folds, names_samples
-from smmk.tuning.plan import AUTO_KERNELS
+from smmk.runtime.arrays import Array
+from smmk.runtime.jobs import Jobs
+from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
+from smmk.runtime.parallel import using_cores
+from smmk.search.folds import make_folds, names_samples
 
 T = TypeVar("T")
 
@@ -74,7 +77,7 @@ class InferringEstimator(SupervisedEstimator):
         (covariates_new,) = in_sample_order(X_new, covariates_new=covariates_new)
         X_new = read_like(X_new, state.layout, type(self).__name__)
         check_finite(X_new)
-        needed = 16.0 * n_resamples * len(state.fits) * (len(X_new) + X_new[0].size)
+        needed = 16.0 * n_resamples * len(state.models) * (len(X_new) + X_new[0].size)
         check_bytes(
             needed, MAX_DENSE_BYTES, "This bootstrap", "Use fewer resamples or a smaller X_new."
         )
@@ -84,9 +87,9 @@ class InferringEstimator(SupervisedEstimator):
         if state.classes is not None:
             strata[units] = encode_labels(data.y, state.classes)[1]
         tuner = self._as_fitted()._tuner(state.layout.shape)
-        work = Resampling(
-            state, space_of(state, tuner), tuner.controls, data.samples, units, strata, new
-        )
+        sample = data.without_wild_samples() if tuner.searches else data.sample
+        workload = Workload(space_of(state, tuner), sample, tuner.grid, tuner.solving, [])
+        work = Resampling(state, workload, units, strata, new)
         with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
             return self._keep("bootstrap", bootstrap(work, n_resamples, level, jobs))
 
@@ -98,9 +101,11 @@ class InferringEstimator(SupervisedEstimator):
         data = self._read_again(X, y, sample_weight, groups, covariates)
         count = whole(1, MAX_RESAMPLES)(n_permutations, "n_permutations")
         tuner = self._as_fitted()._tuner(self._state.layout.shape)
-        space, kernels = space_of(self._state, tuner), tuner.options.kernel or AUTO_KERNELS
+        space, kernels = space_of(self._state, tuner), tuner.grid.kernel or AUTO_KERNELS
         with using_cores(self.n_jobs):
-            result = permutation_test(space, data.samples, data.groups, kernels, count)
+            result = permutation_test(
+                space, data.sample, data.groups, kernels, count, tuner.solving
+            )
         return self._keep("permutation_test", result)
 
     def cross_validate(
@@ -114,20 +119,22 @@ class InferringEstimator(SupervisedEstimator):
         """
         data, state = self._read_again(X, y, sample_weight, groups, covariates, cv), self._state
         inner = self._as_fitted()
-        seed = inner._tuner(state.layout.shape).controls.seed
+        seed = inner._tuner(state.layout.shape).solving.seed
         inner.set_params(random_state=seed)
         if names_samples(inner.cv):
             inner.set_params(cv=None)  # fixed folds do not fit a subset
         classify = state.classes is not None
         response = encode_labels(data.y, state.classes)[1] if classify else data.y.astype(float)
-        twins = duplicates_of(data.samples[0].inputs) if data.groups is None else None
+        duplicates = duplicates_of(data.sample.inputs) if data.groups is None else None
         folds = make_folds(
-            5 if cv is None else data.cv, response, classify, data.groups, twins, seed, data.given
+            5 if cv is None else data.cv,
+            response,
+            classify,
+            data.groups,
+            duplicates,
+            seed,
+            data.given,
         )
-        if classify and any(
-            len(np.unique(response[train])) <= response.max() for train, _ in folds
-        ):
-            raise ValueError("An outer fold leaves a class out of its training part.")
         work = _Nesting(clone(inner), data, response)
         with Jobs(work, self.n_jobs, self.verbose, "Nested cross-validation") as jobs:
             parts = jobs.map(_outer_fold, [(fold,) for fold in folds])
@@ -142,18 +149,20 @@ class _Nesting:
 
 
 def _outer_fold(work: _Nesting, fold: Fold) -> tuple[Array, Array, Array]:
-    data, (train, test) = work.data, (work.data.samples[0].take(index) for index in fold)
+    data, (train, test) = work.data, (work.data.sample.take(index) for index in fold)
 
     def covariates(encoded: Array) -> Array | None:
         return encoded[:, 1:] if encoded.shape[1] > 1 else None
 
     groups = None if data.groups is None else data.groups[fold[0]]
-    model = clone(work.estimator)
+    model, y, state = clone(work.estimator), data.y[fold[0]], data.state
+    if state.classes is not None and state.grades is not None:
+        y = pd.Categorical(y, state.classes[np.argsort(state.grades)], ordered=True)
     model._fit(
         model._read_training(
             train.inputs,
-            data.y[fold[0]],
-            train.mass,
+            y,
+            train.sample_weight,
             groups,
             covariates(train.covariates),
             model.cv,
@@ -163,5 +172,5 @@ def _outer_fold(work: _Nesting, fold: Fold) -> tuple[Array, Array, Array]:
     return (
         work.response[fold[1]],
         model._respond(test.inputs, covariates(test.covariates)),
-        test.mass,
+        test.sample_weight,
     )

@@ -1,14 +1,13 @@
 """From a saved file back to an estimator."""
 
-from dataclasses import replace
 from os import PathLike
 from typing import IO, Any
 
-from smmk import storage
 from smmk.estimators.classifiers import LevelSetClassifier, MatrixClassifier
 from smmk.estimators.probability_matrix import ProbabilityMatrix
 from smmk.estimators.regressor import LevelSetRegressor
-from smmk.state import State
+from smmk.saving import files
+from smmk.search.state import State
 
 ESTIMATORS: dict[str, Any] = {
     cls.__name__: cls
@@ -17,11 +16,11 @@ ESTIMATORS: dict[str, Any] = {
 
 
 def read_estimator(stream: IO[bytes]) -> Any:
-    match storage.read(stream):
+    match files.read(stream):
         case {"estimator": str(name), "parameters": dict(parameters), "state": State() as state}:
             if name in ESTIMATORS:
                 estimator = ESTIMATORS[name]().set_params(**parameters)
-                estimator.state_ = replace(state, parameters=state.parameters or parameters)
+                estimator.state_ = state
                 return estimator
     raise ValueError("This file is damaged: it holds no smmk estimator.")
 

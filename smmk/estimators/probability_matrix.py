@@ -7,27 +7,30 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from smmk.alternating import Controls, fit_path
-from smmk.arrays import Array
-from smmk.designs.new_rows import NewRowDesign
-from smmk.designs.spaces import EntrySpace
+from smmk.calibration.held_out import Fold
+from smmk.calibration.ladder import respond
+from smmk.candidates import kind_named
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
+from smmk.fitting.alternating import SolverSettings, fit_path
+from smmk.fitting.base_model import BaseModel
+from smmk.fitting.designs.new_rows import NewRowDesign
+from smmk.fitting.functions import EntryFunction
+from smmk.fitting.spaces import EntrySpace
+from smmk.inputs.checks import one_of, whole
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Entries, read_entries
 from smmk.inputs.labels import names_of, order_of, positions_of
 from smmk.inputs.matrices import Layout
-from smmk.inputs.parameters import one_of, whole
-from smmk.limits import MAX_DENSE_BYTES, check_bytes
-from smmk.losses import DERIVATIVES
-from smmk.model import Member, Model
-from smmk.parallel import using_cores
-from smmk.sample import Sample
-from smmk.scorers import EntryScorer
+from smmk.inputs.sample import Sample
+from smmk.runtime.arrays import Array
+from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
+from smmk.runtime.parallel import using_cores
+from smmk.search.folds import make_folds
+from smmk.search.model import Model
+from smmk.search.state import State
 from smmk.solvers.block_features import Grouping
-from smmk.state import State
-from smmk.training import task_of
-from smmk.tuning.folds import Fold, make_folds
+from smmk.solvers.losses import DERIVATIVES
 
 _CHUNK = 200_000  # entries predicted at a time
 
@@ -88,15 +91,25 @@ class ProbabilityMatrix(LadderEstimator):
                 "If the missing entries are really zeros, fill them in."
             )
         tuner = self._tuner(entries.shape)
-        folds = partial(self._folds, entries, symmetric, tuner.controls.seed)
-        fit = tuner.fit(EntrySpace(n, entries.shape, symmetric), _sample(entries), self.cv, folds)
+        folds = partial(self._folds, entries, symmetric, tuner.solving.seed)
+        space = EntrySpace(n, entries.shape, symmetric)
+        # The two entries of an undirected pair are one observation.
+        pairs = entries.unordered_pairs() if symmetric and tuner.searches else None
+        models, validations = tuner.fit(space, _sample(entries), self.cv, folds, pairs)
         rows, columns = map(names_of, entries.labels)
         self._finish(
             State(
-                [fit], Layout(entries.shape, rows, columns), n, symmetric, CovariateCode(None, []),
-                np.arange(2), np.array([n - ones, ones]), labels=entries.labels,
+                models,
+                validations,
+                Layout(entries.shape, rows, columns),
+                n,
+                symmetric,
+                CovariateCode(None, []),
+                np.arange(2),
+                np.array([n - ones, ones]),
+                labels=entries.labels,
             )
-        )  # fmt: skip
+        )
         return self
 
     def _folds(self, entries: Entries, symmetric: bool, seed: int, cv: Any) -> list[Fold]:
@@ -146,9 +159,9 @@ class ProbabilityMatrix(LadderEstimator):
             Y = np.ma.atleast_2d(Y)
         entries = read_entries(Y, unstored=state.parameters["unstored"]).matched_to(state.layout, 1)
         with using_cores(self.n_jobs):
-            members = [_with_new_rows(member, entries, state) for member in model.members]
+            base_models = [_with_new_rows(base, entries, state) for base in model.base_models]
         labels = entries.labels[0], state.labels[1]
-        return _predict_all(replace(model, members=members), entries.shape, labels)
+        return _predict_all(replace(model, base_models=base_models), entries.shape, labels)
 
 
 def _read_shape(shape: Any) -> tuple[int, int] | None:
@@ -161,7 +174,7 @@ def _read_shape(shape: Any) -> tuple[int, int] | None:
 
 def _sample(entries: Entries) -> Sample:
     ones = np.ones(len(entries.values))
-    return Sample(entries.pairs, entries.values, ones, ones, ones[:, None])
+    return Sample(entries.pairs, entries.values[:, None], ones, ones, ones[:, None])
 
 
 def _predict(model: Model, rows: Array, columns: Array) -> Array:
@@ -175,7 +188,7 @@ def _predict(model: Model, rows: Array, columns: Array) -> Array:
     for begin in range(0, rows.size, _CHUNK):
         chunk = slice(begin, begin + _CHUNK)
         pairs = np.column_stack([rows.flat[chunk], columns.flat[chunk]])
-        out[chunk] = model.predict(pairs, np.ones((len(pairs), 1)))
+        out[chunk] = respond([model.ladder], [model.scores(pairs, np.ones((len(pairs), 1)))])[:, 0]
     return out.reshape(rows.shape)
 
 
@@ -186,17 +199,20 @@ def _predict_all(model: Model, shape: tuple[int, int], labels: tuple[Any, Any]) 
     return pd.DataFrame(matrix, index=labels[0], columns=labels[1])
 
 
-def _with_new_rows(member: Member, entries: Entries, state: State) -> Member:
-    scorer, ladder = member.scorer, state.models[0].ladder
-    assert isinstance(scorer, EntryScorer) and ladder is not None and state.class_counts is not None
-    left = np.zeros((len(scorer.left), entries.shape[0], scorer.left.shape[2]))
+def _with_new_rows(base: BaseModel, entries: Entries, state: State) -> BaseModel:
+    function, ladder = base.function, state.models[0].ladder
+    assert (
+        isinstance(function, EntryFunction)
+        and ladder is not None
+        and state.class_counts is not None
+    )
+    left = np.zeros((len(function.left), entries.shape[0], function.left.shape[2]))
     left[..., -1] = 1
-    separate = member.setting.directions == "separate"
-    levels = ladder.levels if separate else state.class_counts[1:] / state.n_samples
+    candidate, mean = kind_named(base.kind)(base.setting), state.class_counts[1] / state.n_samples
     # A smooth convex problem has one solution, which Newton steps reach for all rows at once.
     # Where the others stop depends on the path, so each row takes its own.
     rows = entries.pairs[:, 0]
-    if member.setting.loss in DERIVATIVES:
+    if base.setting.loss in DERIVATIVES:
         batches, tol = [np.arange(len(rows))], 1e-14
     else:
         batches, tol = list(pd.Series(rows).groupby(rows).indices.values()), 1e-6
@@ -204,12 +220,11 @@ def _with_new_rows(member: Member, entries: Entries, state: State) -> Member:
         part = entries.take(batch)
         present, blocks = np.unique(part.pairs[:, 0], return_inverse=True)
         by_row = Grouping.of(blocks.astype(np.uint32), part.pairs[:, 1].copy(), len(present))
-        lam = member.lam * state.n_samples / len(batch)  # each entry weighs what it did in the fit
-        for k, level in enumerate(levels):
-            design = NewRowDesign(by_row, scorer.right[k], member.free[0, k])
-            task = replace(task_of(_sample(part), member.setting, lam, level), warp=member.warp)
+        lam = base.lam * state.n_samples / len(batch)  # each entry weighs what it did in the fit
+        for k, task in enumerate(candidate.tasks(_sample(part), lam, ladder.levels, mean)):
+            design = NewRowDesign(by_row, function.right[k], base.free[0, k])
             if task.loss == "adaptive":  # against the link of the fit, not one learnt anew
-                task = replace(task, loss="logistic")
-            (result,) = fit_path(design, [task].__getitem__, 1, Controls(tol=tol))
+                task = replace(task, loss="logistic", warp=base.warp)
+            (result,) = fit_path(design, [task].__getitem__, 1, SolverSettings(tol=tol))
             left[k, present, :-1] = result.state.reshape(len(present), -1)
-    return replace(member, scorer=replace(scorer, left=left, symmetric=False))
+    return replace(base, function=replace(function, left=left, symmetric=False))

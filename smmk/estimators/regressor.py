@@ -7,13 +7,15 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from smmk.arrays import Array
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
 from smmk.estimators.inference import InferringEstimator
-from smmk.inputs.responses import read_numbers, response_range
-from smmk.sample import Sample
-from smmk.state import State
+from smmk.inputs.outliers import response_range
+from smmk.inputs.responses import read_numbers
+from smmk.inputs.sample import Sample
+from smmk.runtime.arrays import Array
+from smmk.search.metrics import Metric, SquaredError
+from smmk.search.state import State
 
 
 @documented
@@ -37,9 +39,11 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
     True
     """
 
-    _metric: ClassVar[str] = "squared error"
+    _metric: ClassVar[type[Metric]] = SquaredError
 
-    def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
+    def _pose(
+        self, blank: Sample, y: Array, order: Array | None, state: State
+    ) -> tuple[Sample, State]:
         y = read_numbers(y, "y")
         low, high = response_range(y)
         if low == high:
@@ -47,8 +51,10 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
                 f"y is constant over its {len(y)} sample(s), so there is nothing to fit."
             )
         span = high - low
-        sample = replace(blank, response=np.clip((y - low) / span, 0, 1), low=low, span=span)
-        return [sample], replace(state, low=low, span=span)
+        sample = replace(
+            blank, targets=np.clip((y[:, None] - low) / span, 0, 1), low=low, span=span
+        )
+        return sample, replace(state, low=low, span=span)
 
     def predict(self, X: Any, covariates: Any = None) -> Array:
         """(n,) estimates of E[y | X], within the range of the training responses."""

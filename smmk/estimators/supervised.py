@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 
-from smmk.arrays import Array
-from smmk.designs.spaces import MatrixSpace
+from smmk.calibration.held_out import Fold
 from smmk.estimators.base import Estimator
+from smmk.fitting.spaces import MatrixSpace
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.labels import in_sample_order
 from smmk.inputs.matrices import (
@@ -22,26 +21,31 @@ from smmk.inputs.matrices import (
     read_like,
     read_matrices,
 )
-from smmk.inputs.responses import read_groups, read_vector, read_weights
+from smmk.inputs.outliers import without_wild_samples
+from smmk.inputs.responses import declared_order, read_groups, read_vector, read_weights
+from smmk.inputs.sample import Sample
 from smmk.inputs.structure import constant_entries, duplicates_of, is_symmetric
-from smmk.model import Model
-from smmk.parallel import using_cores
-from smmk.sample import Sample
-from smmk.state import State
-from smmk.tuning.folds import Fold, GivenSamples, make_folds
-from smmk.tuning.tuner import Tuner
+from smmk.runtime.arrays import Array
+from smmk.runtime.parallel import using_cores
+from smmk.search.folds import GivenSamples, make_folds
+from smmk.search.state import State
+from smmk.search.tuner import Tuner
 
 
 @dataclass(frozen=True)
 class Training:
-    """Checked training data: a sample for each model to fit, and a state that lacks the fits."""
+    """Checked training data, and a state that lacks the models."""
 
-    samples: list[Sample]
+    sample: Sample
     y: Array
     groups: Array | None
     given: GivenSamples
     cv: Any  # with any fold labels in the order of the samples
     state: State
+
+    def without_wild_samples(self) -> Sample:
+        inputs = without_wild_samples(self.sample.inputs, np.flatnonzero(self.given.kept))
+        return replace(self.sample, inputs=inputs)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -59,8 +63,10 @@ class SupervisedEstimator(Estimator):
         tags.input_tags.three_d_array = True
         return tags
 
-    def _pose(self, blank: Sample, y: Array, state: State) -> tuple[list[Sample], State]:
-        """Fill in the response of each model to fit."""
+    def _pose(
+        self, blank: Sample, y: Array, order: Array | None, state: State
+    ) -> tuple[Sample, State]:
+        """Fill in the targets. `order` lists the categories of an ordered y."""
         raise NotImplementedError
 
     def _read_training(
@@ -83,7 +89,7 @@ class SupervisedEstimator(Estimator):
             X, layout = read_matrices(X)
         else:
             X, layout = read_like(X, fitted.layout, type(self).__name__), fitted.layout
-        y = read_vector(y, "y")
+        y, order = read_vector(y, "y"), declared_order(y)
         check_length(X, len(y))
         with using_cores(self.n_jobs):
             check_finite(X)
@@ -91,28 +97,32 @@ class SupervisedEstimator(Estimator):
         weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
         code = fitted.covariates if fitted else CovariateCode.of(covariates, len(y))
         kept = slice(None) if weights.all() else np.flatnonzero(weights)
-        blank = Sample(X, weights, weights, weights, code.encode(covariates, len(y))).take(kept)
+        blank = Sample(X, weights[:, None], weights, weights, code.encode(covariates, len(y))).take(
+            kept
+        )
         if len(code.names) >= len(blank):
             raise ValueError(
                 f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples."
             )
         state = State(
             [],
+            [],
             layout,
             len(blank),
             is_symmetric(blank.inputs),
             code,
             classes,
+            grades=fitted.grades if fitted else None,
             grouped=groups is not None,
         )
         state = replace(state, constant=constant_entries(blank.inputs))
-        samples, state = self._pose(blank, y[kept], state)
+        sample, state = self._pose(blank, y[kept], order, state)
         given = GivenSamples(
             y if state.classes is None else pd.factorize(y)[0], groups, weights > 0
         )
         groups = None if groups is None else pd.factorize(groups[kept])[0]
-        cv = list(cv) if isinstance(cv, Iterator) else cv  # each class needs it
-        return Training(samples, y[kept], groups, given, cv, state)
+        cv = list(cv) if isinstance(cv, Iterator) else cv
+        return Training(sample, y[kept], groups, given, cv, state)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, covariates: Any = None
@@ -133,22 +143,26 @@ class SupervisedEstimator(Estimator):
         return self._fit(self._read_training(X, y, sample_weight, groups, covariates, self.cv))
 
     def _fit(self, data: Training) -> Self:
-        tuner, fits = self._tuner(data.state.layout.shape), []
-        if len(data.samples) == 1:
-            tuner = replace(tuner, metric=replace(tuner.metric, classes=data.state.classes))
-        for sample in data.samples:
-            folds = partial(self._folds, data, sample, tuner.controls.seed)
-            fits.append(tuner.fit(space_of(data.state, tuner), sample, data.cv, folds))
-            if (ladder := fits[0].model.ladder) is not None:  # every class gets the same levels
-                tuner = replace(tuner, options=replace(tuner.options, H=[len(ladder.levels) + 1]))
-        self._finish(replace(data.state, fits=fits))
+        tuner, sample, state = self._tuner(data.state.layout.shape), data.sample, data.state
+        tuner = replace(tuner, metric=replace(tuner.metric, classes=state.classes))
+        duplicates = None
+        if tuner.searches:
+            sample, duplicates = data.without_wild_samples(), duplicates_of(sample.inputs)
+
+        def split(cv: Any) -> list[Fold]:
+            together = duplicates if data.groups is None else None
+            return make_folds(
+                cv, sample.response, sample.categorical, data.groups, together,
+                tuner.solving.seed, data.given,
+            )  # fmt: skip
+
+        models, validations = tuner.fit(
+            space_of(state, tuner), sample, data.cv, split, data.groups, duplicates
+        )
+        self._finish(replace(state, models=models, validations=validations))
         return self
 
-    def _folds(self, data: Training, sample: Sample, seed: int, cv: Any) -> list[Fold]:
-        twins = duplicates_of(sample.inputs) if data.groups is None else None
-        return make_folds(cv, sample.response, sample.binary, data.groups, twins, seed, data.given)
-
-    def _channels(self, X: Any, covariates: Any) -> list[tuple[Model, Array]]:
+    def _scores(self, X: Any, covariates: Any) -> list[Array]:
         state = self._state
         (covariates,) = in_sample_order(X, covariates=covariates)
         X = read_like(X, state.layout, type(self).__name__)
@@ -158,16 +172,15 @@ class SupervisedEstimator(Estimator):
             if not linear:
                 check_finite(X)
             with nullcontext() if linear else using_cores(self.n_jobs):
-                channels = [model.channels(X, encoded) for model in state.models]
+                scores = state.scores(X, encoded)
             # A linear score is finite only if its matrix is, which saves a pass over X.
-            if not np.isfinite(channels[0][:, 0].sum()):
+            if not np.isfinite(scores[0][:, 0].sum()):
                 check_finite(X)
                 raise ValueError("X is too large for the scale that the model was fitted on.")
-        return list(zip(state.models, channels, strict=True))
+        return scores
 
     def _respond(self, X: Any, covariates: Any) -> Array:
-        pairs = self._channels(X, covariates)
-        return self._state.combine([model.respond(channels) for model, channels in pairs])
+        return self._state.respond(self._scores(X, covariates))
 
     def _scored(
         self, X: Any, y: Any, sample_weight: Any, covariates: Any
@@ -181,8 +194,8 @@ class SupervisedEstimator(Estimator):
         return read_vector(y, "y", n), predicted, read_weights(sample_weight, n)
 
     def _margins(self, X: Any, covariates: Any) -> Array:
-        pairs = self._channels(X, covariates)
-        margins = [model.ladder.margins(channels) for model, channels in pairs if model.ladder]
+        pairs = zip(self._state.models, self._scores(X, covariates), strict=True)
+        margins = [model.ladder.margins(scores) for model, scores in pairs if model.ladder]
         return margins[0] if len(margins) == 1 else np.stack(margins, axis=1)
 
     @property
@@ -194,10 +207,9 @@ class SupervisedEstimator(Estimator):
     def covariate_coef_(self) -> Array:
         """γ: (q,), or (H - 1, q) for a ladder, in the order of `covariate_names_`."""
 
-        def coefficients(model: Model) -> Array:
-            return self._squeeze(model, model.by_level([m.free[1:].T for m in model.members]))
-
-        return self._per_model(coefficients)
+        return self._per_model(
+            lambda model: self._squeeze(model, model.by_level(model.free()[1:].T))
+        )
 
     @property
     def covariate_names_(self) -> list[str]:
@@ -206,22 +218,14 @@ class SupervisedEstimator(Estimator):
 
     @property
     def kernel_(self) -> Any:
-        """The MatrixKernel, or "linear"; for an average, that of its largest member."""
-        return self._per_model(lambda model: model.members[0].setting.kernel or "linear")
+        """The MatrixKernel, or "linear"; for an average, that of its largest part."""
+        return self._per_model(lambda model: model.base_models[0].setting.kernel or "linear")
 
     @property
     def support_(self) -> Any:
         """The limit (s1, s2) on the non-zero rows and columns, or None."""
-        return self._per_model(lambda model: model.members[0].setting.support)
+        return self._per_model(lambda model: model.base_models[0].setting.support)
 
 
 def space_of(state: State, tuner: Tuner) -> MatrixSpace:
-    options, controls = tuner.options, tuner.controls
-    return MatrixSpace(
-        state.n_samples,
-        state.layout.shape,
-        state.symmetric,
-        searching=not options.fixed,
-        precise=controls.tol < 1e-4,
-        seed=controls.seed,
-    )
+    return MatrixSpace(state.n_samples, state.layout.shape, state.symmetric, tuner.searches)

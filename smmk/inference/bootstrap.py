@@ -5,23 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from smmk.alternating import Controls
-from smmk.arrays import Array
-from smmk.designs.spaces import MatrixSpace
+from smmk.candidates import kind_named
+from smmk.candidates.workload import FoldCache, Workload
 from smmk.inference.results import Bootstrap
-from smmk.jobs import Jobs
-from smmk.model import Model
-from smmk.sample import Sample
-from smmk.state import State, importance, main_coefficients
-from smmk.training import Trainer
+from smmk.reporting.coefficients import importance, main_coefficients
+from smmk.runtime.arrays import TINY, Array
+from smmk.runtime.jobs import Jobs
+from smmk.search.model import Model, scores_of
+from smmk.search.state import State
 
 
 @dataclass(frozen=True, eq=False)
 class Resampling:
     state: State
-    space: MatrixSpace
-    controls: Controls
-    samples: list[Sample]
+    data: Workload
     units: Array  # samples with one label are drawn together
     strata: Array  # of the units
     new: tuple[Array, Array]  # the matrices and covariates to predict
@@ -29,47 +26,54 @@ class Resampling:
 
 def _draw(work: Resampling, index: int) -> Array:
     """How often each sample is drawn. Drawing within strata keeps every class present."""
-    rng = np.random.default_rng([work.controls.seed, index])
+    rng = np.random.default_rng([work.data.solving.seed, index])
     counts = np.zeros(len(work.strata))
     for stratum in np.unique(work.strata):
-        (members,) = np.nonzero(work.strata == stratum)
-        counts[members] = rng.multinomial(len(members), np.full(len(members), 1 / len(members)))
+        (base_models,) = np.nonzero(work.strata == stratum)
+        counts[base_models] = rng.multinomial(
+            len(base_models), np.full(len(base_models), 1 / len(base_models))
+        )
     return counts[work.units]
 
 
-def _refit(work: Resampling, model: Model, sample: Sample, counts: Array) -> Model:
-    drawn = replace(sample, mass=sample.mass * counts, weights=sample.weights * counts)
+def _refit(data: Workload, models: list[Model]) -> list[Model]:
+    """The models of one search, again on other data."""
+    ladder, fits = models[0].ladder, []
+    levels = np.empty(0) if ladder is None else ladder.levels
+    for base in models[0].base_models:
+        candidate = kind_named(base.kind)(base.setting)
+        fits.append(candidate.refit(FoldCache(data, None, base.setting.kernel, levels), base.path))
+    return [replace(model, base_models=[fit[k] for fit in fits]) for k, model in enumerate(models)]
+
+
+def _refit_on_draw(work: Resampling, counts: Array) -> list[Model]:
+    sample, models = work.data.sample, work.state.models
+    drawn = replace(
+        sample, sample_weight=sample.sample_weight * counts, weights=sample.weights * counts
+    )
     drawn = drawn.take(np.flatnonzero(counts))
-    levels = np.empty(0) if model.ladder is None else model.ladder.levels
-    members = [
-        Trainer(work.space, drawn, m.setting.kernel, work.controls).fit(m.setting, m.path, levels)
-        for m in model.members
-    ]
-    return replace(model, members=members)
+    if len(work.state.validations) < 2:
+        return _refit(replace(work.data, sample=drawn), models)
+    pairs = zip(drawn.outputs(), models, strict=True)  # each class had a search of its own
+    return [_refit(replace(work.data, sample=part), [model])[0] for part, model in pairs]
 
 
 def _measure(work: Resampling, models: list[Model]) -> dict[str, Array]:
     state = work.state
-    measures = {"prediction": state.combine([model.predict(*work.new) for model in models])}
+    measures = {"prediction": state.respond(scores_of(models, *work.new))}
     for axis, name in enumerate(("row", "column")):
         length = state.layout.shape[axis]
         shares = np.stack([importance(model, axis, length) for model in models])
-        bars = [[1e-20 if model.members[0].setting.support else 1 / length] for model in models]
+        bars = [[1e-20 if model.base_models[0].setting.support else 1 / length] for model in models]
         measures[name] = shares >= bars
     if all(model.linear for model in models):
         coef = np.stack([main_coefficients(model) for model in models])
-        measures["coef"] = coef / (np.linalg.norm(coef, axis=(1, 2), keepdims=True) + 1e-300)
+        measures["coef"] = coef / (np.linalg.norm(coef, axis=(1, 2), keepdims=True) + TINY)
     return measures
 
 
 def _resample(work: Resampling, indices: range) -> list[dict[str, Array]]:
-    results = []
-    for index in indices:
-        counts, pairs = _draw(work, index), zip(work.state.models, work.samples, strict=True)
-        results.append(
-            _measure(work, [_refit(work, model, sample, counts) for model, sample in pairs])
-        )
-    return results
+    return [_measure(work, _refit_on_draw(work, _draw(work, index))) for index in indices]
 
 
 def bootstrap(work: Resampling, n_resamples: int, level: float, jobs: Jobs) -> Bootstrap:
@@ -91,7 +95,7 @@ def bootstrap(work: Resampling, n_resamples: int, level: float, jobs: Jobs) -> B
         predictions = interval(own["prediction"], draws["prediction"])
     per_model = [*(interval(own["coef"], draws["coef"]) if "coef" in own else [None] * 3)]
     per_model += [draws["row"].mean(axis=0), draws["column"].mean(axis=0)]
-    if len(state.fits) == 1:
+    if len(state.models) == 1:
         predictions = [values[:, 0] for values in predictions]
         per_model = [None if values is None else values[0] for values in per_model]
     parts: list = [*predictions, *per_model]

@@ -6,9 +6,9 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from smmk.arrays import Array
 from smmk.inference.results import CrossValidation
-from smmk.state import State
+from smmk.runtime.arrays import Array
+from smmk.search.state import State
 
 
 def _regression(y: Array, predicted: Array, weights: Array) -> dict[str, float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from smmk.arrays import Array
+from smmk.runtime.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from smmk.arrays import Array
 from smmk.inputs.labels import Names, is_numbering, names_of, order_of
 from smmk.inputs.matrices import real_values
-from smmk.limits import MAX_COVARIATES, MAX_DENSE_BYTES, check_bytes
+from smmk.runtime.arrays import Array
+from smmk.runtime.limits import MAX_COVARIATES, MAX_DENSE_BYTES, check_bytes
 
 
 def _frame(covariates: Any, n: int) -> pd.DataFrame:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from smmk.arrays import Array
 from smmk.inputs.labels import in_sample_order, is_numbering, names_of, order_of
 from smmk.inputs.matrices import Layout, NamedMatrices
-from smmk.limits import MAX_DENSE_BYTES, MAX_SIDE, check_bytes
+from smmk.runtime.arrays import Array
+from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_SIDE, check_bytes
 
 Labels = tuple[pd.Index | None, pd.Index | None]
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smmk.arrays import Array
+from smmk.runtime.arrays import Array
 
 Names = list[str] | None
 

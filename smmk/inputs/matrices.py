@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from smmk.arrays import Array
 from smmk.inputs.labels import Names, names_of, order_of
-from smmk.parallel import in_slices
+from smmk.runtime.arrays import Array
+from smmk.runtime.parallel import in_slices
 
 _LONGEST_MESSAGE = 500
 

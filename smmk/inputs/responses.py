@@ -1,6 +1,5 @@
 """Labels, continuous responses, weights and groups."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +8,8 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from smmk.arrays import Array
 from smmk.inputs.matrices import real_values
-
-# Even a Cauchy sample has a lone value this far out in only one study of a hundred.
-_WILD_GAP = 100
+from smmk.runtime.arrays import Array
 
 
 def read_vector(values: Any, name: str, n: int | None = None) -> Array:
@@ -105,22 +101,8 @@ def class_weights(class_weight: Any, classes: Array, codes: Array, weights: Arra
     return by_class
 
 
-def response_range(y: Array) -> tuple[float, float]:
-    """The range that a regression's levels span: all of y, but for one wild value at either end.
-
-    One value says nothing of E[y | X] around it, and this far out it would set every estimate.
-    """
-    values = np.sort(y)
-    low, high = float(values[0]), float(values[-1])
-    inner = values[1:-1]
-    if len(np.unique(inner)) < 10:  # too few to show what is usual
-        return low, high
-    reach = _WILD_GAP * (inner[-1] - inner[0])
-    kept = values[(values >= inner[0] - reach) & (values <= inner[-1] + reach)]
-    for position in np.flatnonzero((y < kept[0]) | (y > kept[-1])):
-        warnings.warn(
-            f"y is {y[position]:.4g} in sample {position}, but otherwise lies between "
-            f"{kept[0]:.4g} and {kept[-1]:.4g}. It was taken for an error, and clipped.",
-            stacklevel=5,
-        )
-    return float(kept[0]), float(kept[-1])
+def declared_order(y: Any) -> Array | None:
+    """The categories of an ordered categorical."""
+    dtype = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None)
+    ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+    return np.asarray(dtype.categories) if ordered else None  # type: ignore[union-attr]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from smmk.arrays import Array
+from smmk.runtime.arrays import Array
 
 _PROBE = 15  # samples that are enough to show an entry's typical spread
 _PIECE = 200_000  # values handled at a time, which bounds the memory for temporaries
@@ -64,6 +64,9 @@ def _rounding_only(columns: Array) -> Array:
 
 def duplicates_of(X: Array) -> Array | None:
     """A label that equal matrices share, or None if all differ."""
+    middle = X[:, X.shape[1] // 2, X.shape[2] // 4]  # off the diagonal, which is often constant
+    if len(np.unique(middle)) == len(X):
+        return None
     hashes = np.array([hash(matrix.tobytes()) for matrix in X])
     labels = pd.factorize(hashes)[0]
     return labels if labels.max() + 1 < len(X) else None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from smmk.arrays import Array, compiled
-from smmk.parallel import in_slices
+from smmk.runtime.arrays import TINY, Array, compiled
+from smmk.runtime.parallel import in_slices
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class BlockFeatures:
         in_slices(solve_blocks, self.n_blocks, work=len(slope) * (width + 2))
         pull, bend = gradients[:, width].sum(), hessians[:, width, width].sum()
         reduced = np.einsum("bj,bjk->k", coupling, solved)
-        stiffness = bend * (1 + 1e-12) - reduced[1] + 1e-9 * abs(pull) + 1e-300
+        stiffness = bend * (1 + 1e-12) - reduced[1] + 1e-9 * abs(pull) + TINY
         move = (reduced[0] - pull) / stiffness if free[0, 0] else 0.0
         step = -(solved[..., 0] + move * solved[..., 1]).ravel()
         shift = self.dot(step)

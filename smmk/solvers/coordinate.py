@@ -7,8 +7,8 @@ every epoch.
 
 import numpy as np
 
-from smmk.arrays import Array, compiled, inlined
-from smmk.parallel import WORK_PER_CALL, stop_if_interrupted
+from smmk.runtime.arrays import TINY, Array, compiled, inlined
+from smmk.runtime.parallel import WORK_PER_CALL, stop_if_interrupted
 from smmk.solvers.problem import Point, Problem, Solution
 
 _RELAXATION = 1.3  # overshooting each coordinate speeds up ill-conditioned problems
@@ -58,9 +58,9 @@ def _descend(
         start += _dot(weights, block, weights, block) / 2
     best = start
     # As stiff as an average feature, and stiff enough to move γ when all the costs are tiny.
-    rho = max(spread / (max(count, 1) * min(w.size, max(count, 1))), 2 / (total_cost + 1e-300))
+    rho = max(spread / (max(count, 1) * min(w.size, max(count, 1))), 2 / (total_cost + TINY))
     for i in range(n):
-        rates[i] = _RELAXATION / (rates[i] + rho * _dot(free, i, free, i) + 1e-300)
+        rates[i] = _RELAXATION / (rates[i] + rho * _dot(free, i, free, i) + TINY)
     _add(g, 0, 1.0, gamma, 0)
     trial, work, seed = np.empty(n), 0.0, 12345
 

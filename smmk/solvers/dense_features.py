@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from smmk.arrays import Array, compiled
-from smmk.parallel import WORK_PER_CALL, stop_if_interrupted
+from smmk.runtime.arrays import TINY, Array, compiled
+from smmk.runtime.parallel import WORK_PER_CALL, stop_if_interrupted
 
 _MAX_DIRECT_WIDTH = 3000
 _STRIP = 256  # rows: enough for BLAS to run at full speed
@@ -49,7 +49,7 @@ def _newton_system(
     energy = 0.0
     for k in range(size):
         # With few samples, a pure Jacobi scaling would scatter the many unit eigenvalues.
-        blended = 1 + (scaling[k] + 0.1 / typical) if k < width else scaling[k] + 1e-300
+        blended = 1 + (scaling[k] + 0.1 / typical) if k < width else scaling[k] + TINY
         scaling[k], residual[k] = 1 / blended, -gradient[k]
         direction[k] = scaling[k] * residual[k]
         energy += direction[k] * residual[k]
@@ -151,7 +151,7 @@ class DenseFeatures:
             scaled = np.hstack([self.table, free])
             scaled *= np.sqrt(curvature + 1e-9 * np.abs(slope))[:, None]
             hessian = inner_products(scaled.T)
-            ridge = (np.arange(len(step)) < width) + 1e-12 * hessian.diagonal() + 1e-300
+            ridge = (np.arange(len(step)) < width) + 1e-12 * hessian.diagonal() + TINY
             hessian[np.diag_indices_from(hessian)] += ridge
             step = -cho_solve(cho_factor(hessian, check_finite=False), gradient, check_finite=False)
             shift = self.table @ step[:width] + free @ step[width:]

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from smmk.arrays import Array
-from smmk.parallel import stop_if_interrupted
+from smmk.runtime.arrays import Array
+from smmk.runtime.parallel import stop_if_interrupted
 from smmk.solvers.dense_features import inner_products
 from smmk.solvers.problem import Point, Problem, Solution
 

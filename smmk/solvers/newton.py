@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from smmk.arrays import Array
-from smmk.losses import DERIVATIVES
-from smmk.parallel import in_slices, stop_if_interrupted
+from smmk.runtime.arrays import Array
+from smmk.runtime.parallel import in_slices, stop_if_interrupted
+from smmk.solvers.losses import DERIVATIVES
 from smmk.solvers.problem import Point, Problem, Solution
 
 MAX_ITERATIONS = 200

@@ -11,8 +11,8 @@ import osqp
 from osqp import ext_builtin
 from scipy import sparse
 
-from smmk.arrays import Array
-from smmk.parallel import stop_if_interrupted
+from smmk.runtime.arrays import TINY, Array
+from smmk.runtime.parallel import stop_if_interrupted
 from smmk.solvers.dense_features import inner_products
 from smmk.solvers.problem import Point, Problem, Solution
 
@@ -60,7 +60,7 @@ class OsqpDual:
         matrix, labels, costs = problem.features.matrix(), problem.labels, problem.costs
         n, n_free = problem.free.shape
         # In these units the Gram diagonal and the duals are both of order one.
-        unit = min(n / ((matrix * matrix).sum() + 1e-300), costs.max())
+        unit = min(n / ((matrix * matrix).sum() + TINY), costs.max())
         quadratic, constraints = _matrices(matrix * np.sqrt(unit), problem.free)
         extra = quadratic.shape[0] - n
         linear = np.concatenate([problem.offset - labels, np.zeros(extra)])

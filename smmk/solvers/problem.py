@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from smmk.arrays import Array
-from smmk.losses import Warp
+from smmk.runtime.arrays import TINY, Array
+from smmk.solvers.losses import Warp
 
 
 class Features(Protocol):
@@ -94,4 +94,4 @@ class Problem:
     @property
     def negligible(self) -> float:
         """An objective this small is zero, as when a covariate separates the classes."""
-        return 1e-12 * min(self.costs.sum(), 1.0) + 1e-300
+        return 1e-12 * min(self.costs.sum(), 1.0) + TINY

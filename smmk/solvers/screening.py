@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from smmk.arrays import Array
+from smmk.runtime.arrays import TINY, Array
 from smmk.solvers.dense_features import DenseFeatures
 from smmk.solvers.problem import Point, Problem, Solution
 
@@ -23,7 +23,7 @@ _MAX_ROUNDS = 5
 def _part(problem: Problem, index: Array, mixtures: Array) -> Problem:
     """The samples in `index`, then for each class the mean under its row of `mixtures`."""
     totals = mixtures.sum(axis=1)
-    means = mixtures / (totals[:, None] + 1e-300)
+    means = mixtures / (totals[:, None] + TINY)
 
     def rows(values: Array) -> Array:
         return np.concatenate(
@@ -60,7 +60,7 @@ def solve_screened(problem: Problem, start: Point, tol: float, solve: Solve) -> 
         reduced = _part(problem, index, mixtures)
         guess = reduced.labels * reduced.costs * np.append(shortfall[index] > 0, [True, True])
         found = solve(reduced, replace(point, duals=guess), tol / 2)
-        duals = (found.point.duals[-2:] / (reduced.costs[-2:] + 1e-300)) @ mixtures
+        duals = (found.point.duals[-2:] / (reduced.costs[-2:] + TINY)) @ mixtures
         duals[index] = found.point.duals[:-2]
         point = replace(found.point, duals=duals)
         scores = problem.scores(point)

@@ -1,0 +1,1 @@
+"""From held-out scores to probabilities: the link, the ladder and the classes."""

@@ -1,0 +1,31 @@
+"""The user's choices, as lists to try. None stands for "auto"."""
+
+from dataclasses import dataclass, fields
+from math import prod
+
+from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.penalties import Penalty
+
+
+@dataclass(frozen=True)
+class Grid:
+    rank: list[int] | None
+    lam: list[float] | None
+    loss: list[str] | None
+    directions: list[str] | None
+    H: list[int] | None
+    kernel: list[MatrixKernel | None] | None
+    support: list[tuple[int, int] | None] | None
+    penalty: list[Penalty] | None
+    effects: list[bool] | None
+
+    def _lists(self) -> list[list | None]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    @property
+    def size(self) -> int:
+        return prod(len(values) for values in self._lists() if values is not None)
+
+    @property
+    def is_one_point(self) -> bool:
+        return None not in self._lists() and self.size == 1

@@ -1,0 +1,87 @@
+"""Linear models by maximum likelihood: logistic, or multinomial in all the classes at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from smmk.calibration.base import Calibration
+from smmk.candidates.base import Candidate, Proposal
+from smmk.candidates.results import Path, Result
+from smmk.candidates.shared import Shared, is_likelihood
+from smmk.candidates.workload import FoldCache, Workload
+from smmk.fitting.base_model import BaseModel
+from smmk.fitting.likelihood import LikelihoodFits
+from smmk.fitting.parametrisations import FullRank, OwnFactors, Parametrisation
+from smmk.runtime.arrays import Array
+
+
+class Likelihood(Shared):
+    """Each class has its own row and column factors."""
+
+    name = "likelihood"
+    joins_classes = batches_folds = True
+
+    def is_valid(self, work: Workload) -> bool:
+        return Candidate.is_valid(self, work) and is_likelihood(self.setting, work)
+
+    def first_ranks(self, work: Workload) -> list[int]:
+        """With many classes each fit is dear, so rank 2 waits until rank 1 has done well."""
+        ranks = super().first_ranks(work)
+        if work.sample.n_outputs == 1 or work.grid.rank:
+            return ranks
+        return [ranks[0], ranks[-1]]
+
+    def steps(self, work: Workload, high: int, low: int) -> range:
+        """Many classes start with fewer penalties, and fewest where the rank does the work."""
+        if work.sample.n_outputs > 1:
+            soft = self.setting.penalty.nuclear or self.is_full_rank(work)
+            high = min(high, 1 if soft else 0)
+        return super().steps(work, high, low)
+
+    def is_full_rank(self, work: Workload) -> bool:
+        return self.setting.rank >= min(work.space.shape) and not self.setting.penalty.nuclear
+
+    def parametrise(self, work: Workload, outputs: int, variances: Array) -> Parametrisation:
+        if self.is_full_rank(work):
+            return FullRank(outputs, variances)
+        return OwnFactors(outputs, variances, self.setting.rank)
+
+    def _fits(self, work: Workload) -> LikelihoodFits:
+        def parametrise(variances: Array) -> Parametrisation:
+            return self.parametrise(work, work.sample.n_outputs, variances)
+
+        full = self.is_full_rank(work)
+        return LikelihoodFits(work.sample, self.setting, full, parametrise, work.solving)
+
+    def _baseline(self, fits: LikelihoodFits, fold: FoldCache) -> Array:
+        rates = fits.base_rates(fold.train)
+        return rates if self.calibration.learns else np.zeros_like(rates)
+
+    def held_out(self, folds: list[FoldCache], path: Path) -> list[Array]:
+        fits = self._fits(folds[0].work)
+        parts = [(fold.train, fold.test, self.covariates(fold)) for fold in folds]
+        pairs = zip(folds, fits.held_out(parts, np.array(path)), strict=True)
+        return [(scores - self._baseline(fits, fold))[..., None] for fold, scores in pairs]
+
+    def refit(self, data: FoldCache, path: Path) -> list[BaseModel]:
+        fits = self._fits(data.work)
+        models = fits.base_models(self.name, path[-1], data.work.space.symmetric)
+        for model, baseline in zip(models, self._baseline(fits, data), strict=True):
+            model.function.offset[:] -= baseline
+        return models
+
+
+class SingleLikelihood(Likelihood):
+    """The same as one classifier. A loss that is named gets the published fits instead."""
+
+    name = "single likelihood"
+    directions = "single"
+    calibration = Calibration
+    makes_ladder = False
+
+    @classmethod
+    def variants(cls, work: Workload, bests: list[Result]) -> Iterator[Proposal]:
+        return iter(())
+
+    def is_valid(self, work: Workload) -> bool:
+        return super().is_valid(work) and work.grid.loss is None and self.setting.loss == "logistic"

@@ -1,0 +1,126 @@
+"""Estimator parameters, checked and turned into what the tuner takes."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer
+
+from smmk.calibration.ladder import RULES
+from smmk.candidates import kinds_for
+from smmk.candidates.grid import Grid
+from smmk.candidates.single import Single
+from smmk.fitting.alternating import SolverSettings
+from smmk.fitting.kernels import KERNEL_NAMES, MatrixKernel
+from smmk.fitting.penalties import FROBENIUS, PENALTIES, Penalty
+from smmk.inputs.checks import Reader, one_of, positive, whole
+from smmk.runtime.limits import MAX_CANDIDATES, MAX_H
+from smmk.search.metrics import Metric
+from smmk.search.tuner import Tuner
+from smmk.solvers.losses import LOSSES
+
+
+def _kernel(value: Any, name: str) -> MatrixKernel | None:
+    if isinstance(value, MatrixKernel):
+        return value
+    if not callable(value) and one_of(*KERNEL_NAMES)(value, name) == "linear":
+        return None
+    return MatrixKernel(value, value)
+
+
+def _penalty(value: Any, name: str) -> Penalty:
+    return PENALTIES[one_of(*PENALTIES)(value, name)]
+
+
+def _choices(value: Any, name: str, read: Reader) -> list | None:
+    if isinstance(value, str) and value == "auto":
+        return None
+    many = isinstance(value, (list, tuple, range)) or np.ndim(value) > 0
+    if many and not 0 < len(value) <= MAX_CANDIDATES:
+        raise ValueError(
+            f"{name} must list from 1 to {MAX_CANDIDATES:,} values; got {len(value):,}."
+        )
+    return list(dict.fromkeys(read(item, name) for item in (value if many else [value])))
+
+
+def _supports(value: Any, shape: tuple[int, int]) -> list | None:
+    def read(pair: Any, name: str) -> tuple[int, int] | None:
+        if pair is None:
+            return None
+        if np.shape(pair) != (2,):
+            raise ValueError(
+                f"{name} must be a pair (rows, columns), or a list of pairs; got {pair!r}."
+            )
+        why = f" for matrices of shape {shape}"
+        return whole(1, shape[0], why)(pair[0], "support[0]"), whole(1, shape[1], why)(
+            pair[1], "support[1]"
+        )
+
+    is_pair = (
+        isinstance(value, (list, tuple, np.ndarray)) and len(value) and isinstance(value[0], Real)
+    )
+    return _choices([value] if is_pair else value, "support", read)
+
+
+def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
+    kernels = _choices(given.get("kernel", "linear"), "kernel", _kernel)
+    sizes = {"rows": shape[0], "columns": shape[1], "whole": 1}
+    full = max(
+        (min(shape) if k is None else max(sizes[side] for side in k.sides) for k in kernels or []),
+        default=max(shape),
+    )
+    why = f" ({'min(d1, d2)' if kernels == [None] else 'the largest side'} for shape {shape})"
+    lam = _choices(given["lam"], "lam", positive)
+    penalty = _choices(given["penalty"], "penalty", _penalty)
+    effects = _choices(given.get("effects", False), "effects", one_of(False, True))
+    directions: list | None = [Single.directions]
+    H: list | None = [0]
+    if "directions" in given:
+        allowed = dict.fromkeys(kind.directions for kind in kinds_for(None))
+        directions = _choices(given["directions"], "directions", one_of(*allowed))
+        H = _choices(given["H"], "H", whole(2, MAX_H))
+    grid = Grid(
+        rank=_choices(given["rank"], "rank", whole(1, full, why)),
+        lam=lam,
+        loss=_choices(given["loss"], "loss", one_of(*LOSSES)),
+        directions=directions,
+        H=H,
+        kernel=kernels,
+        support=_supports(given.get("support"), shape),
+        # A given lam is the weight of the published penalty, unless another is asked for.
+        penalty=penalty or ([FROBENIUS] if lam else None),
+        effects=effects or ([False] if lam else None),
+    )
+    if grid.size > MAX_CANDIDATES:
+        raise ValueError(
+            f"The lists cross to {grid.size:,} candidates, over the limit of {MAX_CANDIDATES:,}."
+        )
+    return grid
+
+
+def read_tuner(
+    given: Mapping[str, Any], shape: tuple[int, int], metric: type[Metric], seed: int
+) -> Tuner:
+    grid = read_grid(given, shape)
+    if isinstance(given["cv"], Real):
+        whole(2)(given["cv"], "cv")
+    n_jobs = None if given["n_jobs"] is None else whole(-1000)(given["n_jobs"], "n_jobs")
+    if n_jobs == 0:
+        raise ValueError("n_jobs must not be 0; use 1 for one core, or -1 for all.")
+    if given["scoring"] is not None:
+        get_scorer(given["scoring"])
+    rule = one_of("auto", *RULES)(given.get("rule", "auto"), "rule")
+    if rule == "auto":
+        rules = {kind.calibration.published_rule for kind in kinds_for(grid.directions)}
+        rule = rules.pop() if grid.H and len(rules) == 1 else "interpolate"
+    solving = SolverSettings(
+        solver=one_of("auto", "coordinate", "osqp")(given["solver"], "solver"),
+        tol=positive(given["tol"], "tol"),
+        max_iter=whole(1)(given["max_iter"], "max_iter"),
+        n_init=whole(1)(given["n_init"], "n_init"),
+        seed=seed,
+    )
+    select = one_of("best", "1se", "average")(given["select"], "select")
+    scoring = metric(given["scoring"])
+    return Tuner(grid, solving, scoring, select, rule, n_jobs, given["verbose"])

@@ -1,0 +1,36 @@
+"""What one setting learnt for one output."""
+
+from dataclasses import dataclass
+
+from smmk.fitting.functions import Function
+from smmk.fitting.setting import Setting
+from smmk.runtime.arrays import Array
+from smmk.solvers.losses import Warp
+
+
+@dataclass(frozen=True)
+class BaseModel:
+    """K functions, such as the levels of a ladder, and how each fit ended."""
+
+    kind: str  # of the candidate that made it
+    setting: Setting
+    path: tuple[float, ...]  # the penalties that it was warm-started along, ending with its own
+    function: Function
+    free: Array  # (1 + covariates, K), the intercept first
+    objective: Array
+    gap: Array
+    converged: Array
+    history: list[Array]
+    solver: str
+    warp: Warp | None = None  # the link that the adaptive loss was fitted against
+
+    @property
+    def lam(self) -> float:
+        return self.path[-1]
+
+    def scores(self, inputs: Array, covariates: Array) -> Array:
+        scores = self.function(inputs)
+        scores += self.function.offset + self.free[0]
+        if len(self.free) > 1:
+            scores += covariates[:, 1:] @ self.free[1:]
+        return scores

@@ -1,0 +1,96 @@
+"""The penalised loss of many linear models, with each pass over X serving them all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smmk.fitting.batch_losses import BatchLoss
+from smmk.fitting.parametrisations import Parametrisation
+from smmk.runtime.arrays import TINY, Array
+from smmk.runtime.parallel import in_threads
+
+_BLOCK = 1024  # samples whose scores and residuals stay in the cache between two products
+_WORK_A_THREAD = 2e7  # multiplications in a pass that are worth starting a thread
+_MAX_PARTS = 4  # each has a gradient of its own
+_CURVATURE_OVER_LOSS = 0.36  # as at p = 1/2; a guess that falls as the fit gets sharper
+_LEAST_CURVATURE = 1e-4  # a loss near zero says nothing of the curvature a step away
+
+
+@dataclass(frozen=True)
+class BatchObjective:
+    """Model j minimises shares[fold[j]] @ loss + lam[j] · penalty.
+
+    Its point is the parameters of B, then (outputs, 1 + covariates) free coefficients.
+    """
+
+    table: Array  # (n, entries)
+    free: Array  # (n, 1 + covariates)
+    targets: Array  # (outputs, n)
+    form: Parametrisation
+    nuclear: bool
+    loss: BatchLoss
+    shares: Array  # (folds, n), each row summing to one
+    fold: Array
+    lam: Array
+
+    def split(self, points: Array) -> tuple[Array, Array]:
+        outputs, width = len(self.targets), self.free.shape[1]
+        free = points[:, -outputs * width :].reshape(-1, outputs, width)
+        return points[:, : -outputs * width], free
+
+    def curvature(self, loss: Array) -> Array:
+        return np.maximum(_CURVATURE_OVER_LOSS * loss / len(self.targets), _LEAST_CURVATURE)
+
+    def scores(self, points: Array, rows: Array | slice, free: Array) -> Array:
+        """(models, outputs, rows), with these values in the free columns."""
+        own, effects = self.split(points)
+        flat = self.form.coefficients(own).reshape(-1, self.table.shape[1]).astype(self.table.dtype)
+        return (flat @ self.table[rows].T).reshape(*effects.shape[:2], -1) + effects @ free.T
+
+    def __call__(self, points: Array, models: Array) -> tuple[Array, Array, Array]:
+        own, free = self.split(points)
+        coef, lam = self.form.coefficients(own), self.lam[models]
+        loss, gradient, on_free = self._pass(coef, free, models)
+        curvature = self.curvature(loss)
+        if self.nuclear:  # ‖B‖_* is the least (‖U‖² + ‖V‖²) / 2 over B = UVᵀ
+            penalty = np.einsum("ij,ij->i", own, own) / 2
+            slopes, diagonal = self.form.pull_back(own, gradient, curvature, np.zeros(len(lam)))
+            slopes, diagonal = slopes + lam[:, None] * own, diagonal + lam[:, None]
+        else:
+            flat = coef.reshape(len(coef), -1)
+            penalty = np.einsum("ij,ij->i", flat, flat)
+            gradient = gradient + 2 * lam[:, None, None, None] * coef
+            slopes, diagonal = self.form.pull_back(own, gradient, curvature, 2 * lam)
+        slopes = np.hstack([slopes, on_free.reshape(len(points), -1)])
+        diagonal = np.hstack([diagonal, curvature[:, None].repeat(free[0].size, axis=1)])
+        return loss + lam * penalty, slopes, diagonal + TINY
+
+    def _pass(self, coef: Array, free: Array, models: Array) -> tuple[Array, Array, Array]:
+        """Each model's loss, and its gradients in B and in the free coefficients."""
+        table, (m, outputs, _) = self.table, free.shape
+        flat = coef.reshape(m * outputs, -1).astype(table.dtype)
+        effects = free.reshape(m * outputs, -1).astype(table.dtype)
+
+        def over(begins: range) -> list[Array]:
+            totals = [np.zeros(m), np.zeros_like(flat), np.zeros_like(effects)]
+            for begin in begins:
+                block = slice(begin, begin + _BLOCK)
+                scores = flat @ table[block].T
+                scores += np.dot(effects, self.free[block].T)
+                weights = self.shares[self.fold[models], block]
+                loss, residuals = self.loss(
+                    scores.reshape(m, outputs, -1), self.targets[:, block], weights, models
+                )
+                residuals *= weights[:, None]
+                residuals = residuals.reshape(m * outputs, -1)
+                totals[0] += loss
+                totals[1] += residuals @ table[block]
+                totals[2] += residuals @ self.free[block]
+            return totals
+
+        begins = range(0, len(table), _BLOCK)
+        # The number of parts must not depend on the cores, or the rounding would.
+        count = int(min(_MAX_PARTS, len(begins), 1 + table.size * len(flat) // _WORK_A_THREAD))
+        parts = in_threads(over, [begins[k::count] for k in range(count)], worth_it=True)
+        loss, gradient, on_free = (sum(terms[1:], terms[0]) for terms in zip(*parts, strict=True))
+        return loss, gradient.reshape(coef.shape), on_free

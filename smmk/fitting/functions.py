@@ -1,0 +1,145 @@
+"""Fitted functions as plain arrays. Each maps n inputs to an (n, K) array of scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smmk.fitting.kernels import VectorKernel, vectors_of
+from smmk.runtime.arrays import Array
+from smmk.runtime.parallel import in_threads, stop_if_interrupted
+from smmk.solvers.block_features import paired_dots
+
+_CHUNK_VALUES = 1_000_000
+
+
+def _chunks(n: int, values_each: int) -> list[slice]:
+    step = max(1, _CHUNK_VALUES // max(values_each, 1))
+    return [slice(begin, begin + step) for begin in range(0, n, step)]
+
+
+@dataclass(frozen=True)
+class LinearFunction:
+    coef: Array  # (K, d1, d2)
+    offset: Array  # (K,)
+
+    def __call__(self, X: Array) -> Array:
+        coef = self.coef
+        if X.swapaxes(1, 2).flags.c_contiguous:  # as R's arrays are
+            X, coef = X.swapaxes(1, 2), coef.swapaxes(1, 2)
+        whole = X.dtype == float and X.flags.c_contiguous
+        flat = coef.reshape(len(coef), -1).T
+        scores = np.empty((len(X), len(self.coef)))
+        for chunk in [slice(None)] if whole else _chunks(len(X), len(flat)):
+            rows = np.ascontiguousarray(X[chunk], float).reshape(-1, len(flat))
+            np.matmul(rows, flat, out=scores[chunk])
+        return scores
+
+
+def linear_function(coef: Array, mean: Array, symmetric: bool) -> LinearFunction:
+    """From coefficients (K, d1, d2) on matrices from which `mean` was taken."""
+    offset = -np.tensordot(coef, mean)
+    if symmetric:  # the same predictions, at a penalty that is no higher
+        coef = (coef + coef.swapaxes(1, 2)) / 2
+    return LinearFunction(np.ascontiguousarray(coef), offset)
+
+
+@dataclass(frozen=True)
+class KernelSide:
+    """One side of K kernel models.
+
+    Position s (a row, say) contributes a function g_s of its vector. With ⟨g_s, g_t⟩ =
+    (factor · factorᵀ)[s, t], the factor's columns are the loadings times their strengths.
+    """
+
+    side: str
+    kernel: VectorKernel
+    factor: Array  # (K, count, rank)
+
+    def values_each(self) -> int:
+        raise NotImplementedError
+
+    def scores(self, vectors: Array) -> Array:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class LandmarkSide(KernelSide):
+    """f(X) = Σ_s Σ_l coef[s, l] κ(x_s, landmark_l)."""
+
+    landmarks: Array  # (m, length), prepared
+    coef: Array  # (K, count, m)
+
+    def values_each(self) -> int:
+        return self.coef[0].size
+
+    def scores(self, vectors: Array) -> Array:
+        values = self.kernel.between(vectors.reshape(-1, vectors.shape[2]), self.landmarks)
+        return values.reshape(len(vectors), -1) @ self.coef.reshape(len(self.coef), -1).T
+
+
+@dataclass(frozen=True)
+class SampleSide(KernelSide):
+    """f(X) = Σ_j duals[j] ⟨K(X, X_j), coupling⟩, where no coupling stands for the identity."""
+
+    samples: Array  # (m, count, length), prepared
+    duals: Array  # (K, m)
+    coupling: Array | None  # (K, count, count)
+
+    def values_each(self) -> int:
+        m, count, _ = self.samples.shape
+        return m if self.coupling is None else m * count * count // 4
+
+    def scores(self, vectors: Array) -> Array:
+        if self.coupling is None:
+            pairs = zip(vectors.swapaxes(0, 1), self.samples.swapaxes(0, 1), strict=True)
+            return sum(self.kernel.between(new, old) for new, old in pairs) @ self.duals.T
+        coupling = self.coupling.reshape(len(self.coupling), -1).T
+        total = np.zeros((len(vectors), len(self.duals)))
+        for chunk in _chunks(len(self.samples), len(vectors) * len(coupling) // 4):
+            blocks = self.kernel.blocks(vectors, self.samples[chunk])
+            gram = blocks.reshape(len(vectors), -1, len(coupling)) @ coupling
+            total += np.einsum("ijk,kj->ik", gram, self.duals[:, chunk])
+        return total
+
+
+@dataclass(frozen=True)
+class KernelFunction:
+    sides: list[KernelSide]
+    offset: Array
+
+    def __call__(self, X: Array) -> Array:
+        def part(chunk: slice) -> Array:
+            stop_if_interrupted()
+            return np.sum(
+                [s.scores(s.kernel.prepare(vectors_of(X[chunk], s.side))) for s in self.sides], 0
+            )
+
+        chunks = _chunks(len(X), max(X[0].size, *(side.values_each() for side in self.sides)))
+        return np.concatenate(in_threads(part, chunks, worth_it=True))
+
+
+@dataclass(frozen=True)
+class EntryFunction:
+    """Scores (row, column) pairs by left · rightᵀ, whose last two columns hold the effects.
+
+    `right[..., :-1]` are the features of the ridge problem that each row of `left` solves.
+    """
+
+    left: Array  # (K, d1, rank + 2)
+    right: Array  # (K, d2, rank + 2)
+    offset: Array
+    symmetric: bool
+
+    def __call__(self, pairs: Array) -> Array:
+        rows, columns = (np.ascontiguousarray(index, np.uint32) for index in pairs.T)
+        factors = zip(*self.factors(), strict=True)
+        return np.column_stack([paired_dots(left, rows, right, columns) for left, right in factors])
+
+    def factors(self) -> tuple[Array, Array]:
+        """Factors of the matrices that predict: for a network, the symmetric parts."""
+        if not self.symmetric:
+            return self.left, self.right
+        return np.dstack([self.left, self.right]) / 2, np.dstack([self.right, self.left])
+
+
+Function = LinearFunction | KernelFunction | EntryFunction

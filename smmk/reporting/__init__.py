@@ -1,0 +1,1 @@
+"""Summaries, tables and the data behind plots."""

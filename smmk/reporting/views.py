@@ -1,0 +1,176 @@
+"""The numbers behind each plot, so that matplotlib and R draw the same thing."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smmk.inputs.labels import in_sample_order
+from smmk.inputs.responses import class_codes, read_vector
+from smmk.reporting.coefficients import (
+    importance,
+    level_coefficients,
+    loadings,
+    main_coefficients,
+    main_score,
+)
+from smmk.reporting.tables import leading_entries
+from smmk.runtime.arrays import Array
+from smmk.search.model import Model
+from smmk.search.state import State
+from smmk.search.tuner import Validation
+
+_NO_COEFFICIENTS = "Only linear models of matrices have this plot; plot the importances instead."
+
+
+def position_of(state: State, label: Any) -> int:
+    """Of the one fit or, with three or more classes, of the fit for class `label`."""
+    if len(state.models) == 1:
+        return 0
+    classes = [] if state.classes is None else state.classes.tolist()
+    if label not in classes:
+        raise ValueError(f"Choose a class with label=, one of {classes}.")
+    return classes.index(label)
+
+
+def model_of(state: State, label: Any) -> Model:
+    return state.models[position_of(state, label)]
+
+
+def validation_of(state: State, label: Any) -> Validation:
+    if not state.validations:
+        raise ValueError("Nothing was cross-validated, since every choice was fixed.")
+    one_search = len(state.validations) == 1
+    return state.validations[0 if one_search else position_of(state, label)]
+
+
+def coefficients(state: State, model: Model, level: float | None, first: int = 0) -> pd.DataFrame:
+    """B of the level nearest to `level`; by default, of the shared score or the middle level."""
+    if not model.linear:
+        raise ValueError(_NO_COEFFICIENTS)
+    coef = main_coefficients(model)
+    if level is not None and model.ladder is not None:
+        coef = level_coefficients(model)[
+            np.abs(state.low + state.span * model.ladder.levels - level).argmin()
+        ]
+    return pd.DataFrame(coef, state.layout.names(0, first), state.layout.names(1, first))
+
+
+def across_levels(state: State, model: Model, first: int = 0) -> pd.DataFrame:
+    """The leading entries of B / ‖B‖ (columns) at each level (rows)."""
+    if not model.linear or model.ladder is None:
+        raise ValueError(_NO_COEFFICIENTS if model.ladder else "Only ladders have levels.")
+    coef = level_coefficients(model)
+    norms = np.linalg.norm(coef, axis=(1, 2))
+    # A level that is all but constant has no direction to show.
+    coef = coef / np.where(norms > 0.01 * norms.max(), norms, np.nan)[:, None, None]
+    (rows, columns), names = leading_entries(np.nansum(np.abs(coef), axis=0), state, first)
+    return pd.DataFrame(coef[:, rows, columns], state.low + state.span * model.ladder.levels, names)
+
+
+def importances(state: State, model: Model, side: str, top: int, first: int = 0) -> pd.Series:
+    if side not in ("rows", "columns"):
+        raise ValueError(f"side must be 'rows' or 'columns'; got {side!r}.")
+    axis = int(side == "columns")
+    if not loadings(model, axis)[1].size:
+        raise ValueError(f"This model has no kernel on its {side}.")
+    shares = pd.Series(
+        importance(model, axis, state.layout.shape[axis]), state.layout.names(axis, first)
+    )
+    return shares.nlargest(top)
+
+
+def cv_curves(validation: Validation, over: str) -> pd.DataFrame:
+    """Columns `curve`, `x`, `cv_loss`, `cv_se` and `chosen`: the best candidate at each x."""
+    if over not in ("lam", "rank", "H"):
+        raise ValueError(f"over must be 'lam', 'rank' or 'H'; got {over!r}.")
+    table = validation.table
+    names = table.loss + ", " + table.penalty + ", rank " + table["rank"].astype(str)
+    for column in ("kernel", "support", "effects", "kind"):
+        unusual = table[column] != table[column].iloc[0]
+        prefix = f", {column} " if column in ("support", "effects") else ", "
+        names += (prefix + table[column].astype(str)).where(unusual, "")
+    leader = table.share.idxmax()
+    if over == "rank":
+        shown = table.assign(curve=table.penalty)[table.kernel == table.kernel[leader]]
+    elif over == "H":
+        shown = table.assign(curve=names)[
+            (names == names[leader]) & (table.lam == table.lam[leader])
+        ]
+    else:  # the paths in the average, or if there is only one, its nearest rivals' too
+        ranked = names[table.sort_values(["share", "cv_loss"], ascending=[False, True]).index]
+        shown = table.assign(curve=names)[
+            names.isin(ranked.unique()[: max(3, (table.share > 0).sum())])
+        ]
+    best = shown.assign(x=shown[over], chosen=shown.share > 0)
+    best = best.sort_values(["chosen", "cv_loss"], ascending=[False, True])
+    best = best.drop_duplicates(["curve", "x"]).sort_values(["curve", "x"])
+    return best[["curve", "x", "cv_loss", "cv_se", "chosen"]]
+
+
+def _indicator(state: State, y: Any, n: int, label: Any) -> Array:
+    y = read_vector(y, "y", n)
+    if state.classes is None:
+        return y.astype(float)
+    codes = class_codes(y, state.classes)
+    if codes.min() < 0:
+        raise ValueError(
+            f"y has the label {y.tolist()[codes.argmin()]!r}, which was not in the fit."
+        )
+    return (codes == (1 if len(state.models) == 1 else position_of(state, label))) * 1.0
+
+
+def link(
+    estimator: Any, X: Any, y: Any, covariates: Any, label: Any
+) -> tuple[Array, Array, Array | None]:
+    """Each matrix's score, its estimate and, if y is given, its response."""
+    state = estimator._state
+    y, covariates = in_sample_order(X, y=y, covariates=covariates)
+    position, by_output = position_of(state, label), estimator._scores(X, covariates)
+    model, scores = state.models[position], by_output[position]
+    if model.ladder is None:
+        raise ValueError("Only ladders estimate a link.")
+    estimate = state.respond(by_output)[:, position]
+    response = None if y is None else _indicator(state, y, len(scores), label)
+    return scores[:, main_score(model)], estimate, response
+
+
+def reliability(
+    estimator: Any, X: Any, y: Any, covariates: Any, label: Any, bins: int
+) -> pd.DataFrame:
+    """Equal-count bins: the mean prediction, the share of ones, and its Wilson 95% interval."""
+    state = estimator._state
+    if (
+        state.classes is None
+        or state.models[0].ladder is None
+        or not hasattr(estimator, "_respond")
+    ):
+        raise ValueError("A reliability diagram needs a LevelSetClassifier.")
+    if X is not None:
+        y, covariates = in_sample_order(X, y=y, covariates=covariates)
+        predicted = estimator._respond(X, covariates)
+        observed = _indicator(state, y, len(predicted), label)
+    elif report := state.inference.get("cross_validation"):
+        predicted = report.predicted.reshape(len(report.observed), -1)
+        observed = _indicator(state, state.classes[report.observed], len(predicted), label)
+    else:
+        raise ValueError("Pass held-out X and y, or call cross_validate first.")
+    frame = pd.DataFrame(
+        {"predicted": predicted[:, position_of(state, label)], "observed": observed}
+    )
+    groups = frame.groupby(np.ceil(frame.predicted.rank(pct=True) * bins))
+    table, n, z = groups.mean(), groups.size(), 1.96
+    centre = (n * table.observed + z**2 / 2) / (n + z**2)
+    reach = z * np.sqrt(n * table.observed * (1 - table.observed) + z**2 / 4) / (n + z**2)
+    return table.assign(low=centre - reach, high=centre + reach)
+
+
+def convergence(model: Model) -> list[Array]:
+    """Each fit's objective after each sweep, relative to where it ended."""
+    histories = [history for base in model.base_models for history in base.history]
+    return [history / (history[-1] or 1.0) for history in histories]
+
+
+def matrix_order(model: Model) -> list[Array]:
+    """Rows and columns sorted by their first loading, which brings out the structure."""
+    return [np.argsort(loadings(model, axis)[0][:, 0], kind="stable") for axis in range(2)]

@@ -1,0 +1,1 @@
+"""Threads, jobs, progress, compilation and size limits."""

@@ -1,0 +1,56 @@
+"""The array type used throughout, and the decorator that compiles loops over it."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+TINY = 1e-300  # added to a divisor that is zero only when what it divides is zero too
+
+# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+}
+
+
+class _OptionalCache(FunctionCache):
+    """numba's cache, except that a full disk or a damaged file costs only a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            self._drop_index()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:  # saving reads the index too
+            # numba writes the index first, so it may now point at an older version's code.
+            self._drop_index()
+
+    def _drop_index(self) -> None:
+        with suppress(OSError):
+            os.remove(self._cache_file._index_path)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, release the GIL, and keep the machine code on disk."""
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # numba found no writable folder
+        dispatcher._cache = _OptionalCache(function)  # where `cache=True` puts numba's own
+    return dispatcher
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile into each caller. Callers must share its file, or their cache goes stale."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

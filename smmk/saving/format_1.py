@@ -1,0 +1,60 @@
+"""The migration from format 1, whose records were named after the classes of release 0.1."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from smmk.saving import schema
+
+_UNCHANGED = {
+    "CovariateCode": "covariates",
+    "Ladder": "ladder",
+    "LinearScorer": "linear function",
+    "EntryScorer": "entry function",
+    "KernelScorer": "kernel function",
+    "LandmarkSide": "landmark side",
+    "SampleSide": "sample side",
+    "MatrixKernel": "matrix kernel",
+    "VectorKernel": "vector kernel",
+    "Bootstrap": "bootstrap",
+    "PermutationTest": "permutation test",
+    "CrossValidation": "cross-validation",
+}
+
+
+def build(name: str, old: dict[str, Any]) -> Any:
+    """Records come innermost first. Those that have merged stay dicts until their parent comes."""
+    match name:
+        case "Setting" | "Model" | "Tuned":
+            return old
+        case "Layout":
+            return schema.build("layout", old | {"flat": False})
+        case "Validation":
+            old["table"].insert(1, "kind", old["table"]["directions"])
+            return schema.build("validation", old | {"trust": 1.0})
+        case "Member":
+            penalty = schema.build("penalty", {"name": old["setting"]["penalty"]})
+            setting = schema.build("setting", old["setting"] | {"penalty": penalty})
+            new = {"kind": old["setting"]["directions"], "function": old["scorer"], "link": None}
+            return schema.build("base model", old | new | {"setting": setting})
+        case "State":
+            new = {
+                "models": [_model(fit["model"], fit["shares"]) for fit in old["fits"]],
+                "validations": [fit["validation"] for fit in old["fits"] if fit["validation"]],
+                "response_low": old["low"],
+                "response_span": old["span"],
+            }
+            return schema.build("fit", old | new | {"grades": None, "parameters": {}})
+    return schema.build(_UNCHANGED[name], old)
+
+
+def _model(old: dict[str, Any], shares: Any) -> Any:
+    adjustment = np.zeros(len(old["members"][0].free))
+    new = {"base_models": old["members"], "shares": shares, "adjustment": adjustment}
+    return schema.build("model", old | new | {"joint": False})
+
+
+def complete(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept only the estimator's parameters, which stand for those of the fit."""
+    return content | {"state": replace(content["state"], parameters=content["parameters"])}

@@ -1,0 +1,78 @@
+"""Format 2: the records that a file may hold, and their fields. docs/limits.md describes it.
+
+These names are the format. A class or attribute may be renamed if this table follows; adding,
+dropping or changing the meaning of a field needs a new version and a migration.
+"""
+
+from typing import Any
+
+from smmk.calibration.ladder import Ladder
+from smmk.fitting import functions
+from smmk.fitting.base_model import BaseModel
+from smmk.fitting.kernels import MatrixKernel, VectorKernel
+from smmk.fitting.penalties import PENALTIES, Penalty
+from smmk.fitting.setting import Setting
+from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
+from smmk.inputs.covariates import CovariateCode
+from smmk.inputs.matrices import Layout
+from smmk.search.model import Model
+from smmk.search.state import State
+from smmk.search.tuner import Validation
+from smmk.solvers.losses import Warp
+
+FORMAT_VERSION = 2
+
+# Each record's class, and its fields as "name in the file" or "name in the file=attribute".
+_RECORDS: dict[str, tuple[type, str]] = {
+    "fit": (
+        State,
+        "models validations layout n_samples symmetric covariates classes class_counts grades "
+        "response_low=low response_span=span grouped constant labels parameters inference",
+    ),
+    "layout": (Layout, "shape rows columns flat"),
+    "covariates": (CovariateCode, "columns levels"),
+    "validation": (Validation, "table metric loss error n_folds trust"),
+    "model": (Model, "base_models weights shares adjustment ladder joint"),
+    "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes"),
+    "base model": (
+        BaseModel,
+        "kind setting path function free objective gap converged history solver link=warp",
+    ),
+    "setting": (Setting, "rank loss kernel penalty support effects"),
+    "link": (Warp, "start step logits=table"),
+    "linear function": (functions.LinearFunction, "coef offset"),
+    "entry function": (functions.EntryFunction, "left right offset symmetric"),
+    "kernel function": (functions.KernelFunction, "sides offset"),
+    "landmark side": (functions.LandmarkSide, "side kernel factor landmarks coef"),
+    "sample side": (functions.SampleSide, "side kernel factor samples duals coupling"),
+    "matrix kernel": (MatrixKernel, "rows columns gamma degree coef0 n_landmarks bandwidth whole"),
+    "vector kernel": (VectorKernel, "function origin scale degree coef0"),
+    "bootstrap": (
+        Bootstrap,
+        "level n_resamples prediction prediction_low prediction_high coef coef_low coef_high "
+        "row_frequency column_frequency",
+    ),
+    "permutation test": (PermutationTest, "p_value statistic n_permutations null"),
+    "cross-validation": (CrossValidation, "scores observed predicted"),
+}
+_NAMES = {cls: name for name, (cls, _) in _RECORDS.items()}
+
+
+def _attributes(name: str) -> dict[str, str]:
+    return {field.split("=")[0]: field.split("=")[-1] for field in _RECORDS[name][1].split()}
+
+
+def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
+    """The name and fields of the record for `value`, if it has one."""
+    if isinstance(value, Penalty):
+        return "penalty", {"name": value.name}
+    if (name := _NAMES.get(type(value))) is None:
+        return None
+    return name, {field: getattr(value, own) for field, own in _attributes(name).items()}
+
+
+def build(name: str, fields: dict[str, Any]) -> Any:
+    """Only what is listed here is built, so a file can run no code."""
+    if name == "penalty":
+        return PENALTIES[fields["name"]]
+    return _RECORDS[name][0](**{own: fields[field] for field, own in _attributes(name).items()})

@@ -1,0 +1,77 @@
+"""One output's fitted model as plain data: base models, their weights, and the ladder on top."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from smmk.calibration.ladder import Ladder, against_the_rest
+from smmk.fitting.base_model import BaseModel
+from smmk.fitting.functions import LinearFunction
+from smmk.runtime.arrays import Array
+
+
+@dataclass(frozen=True)
+class Model:
+    """Its scores are the weighted sum of the base models'. With no ladder, the one score is the
+    decision function."""
+
+    base_models: list[BaseModel]
+    weights: Array
+    shares: Array  # of the base models in the average
+    adjustment: Array  # (1 + covariates,) added to the first score's free coefficients
+    ladder: Ladder | None
+    joint: bool = False  # whether the score is one class's in a softmax
+
+    @property
+    def linear(self) -> bool:
+        return all(isinstance(base.function, LinearFunction) for base in self.base_models)
+
+    @property
+    def has_kernel(self) -> bool:
+        return any(base.setting.kernel for base in self.base_models)
+
+    @property
+    def score_for_each_level(self) -> bool:
+        return self.ladder is not None and self.ladder.mixing is None
+
+    def total(self, parts: list[Array]) -> Array:
+        """The weighted sum of one array for each base model."""
+        if len(parts) == 1 and self.weights[0] == 1:
+            return parts[0]
+        return np.tensordot(self.weights, np.stack(parts), 1)
+
+    def free(self) -> Array:
+        """(1 + covariates, scores): the intercepts, then the covariates' effects."""
+        free = self.total([base.free for base in self.base_models]).copy()
+        free[0] += self.total([base.function.offset for base in self.base_models])
+        free[:, 0] += self.adjustment
+        return free
+
+    def scores(self, inputs: Array, covariates: Array) -> Array:
+        functions = [base.function for base in self.base_models]
+        linear = [function for function in functions if isinstance(function, LinearFunction)]
+        if len(linear) == len(functions):  # one pass over X serves them all
+            scores = replace(linear[0], coef=self.total([part.coef for part in linear]))(inputs)
+        else:
+            scores = self.total([function(inputs) for function in functions])
+        free = self.free()
+        scores += free[0]
+        if len(free) > 1:
+            scores += covariates[:, 1:] @ free[1:]
+        return scores
+
+    def by_level(self, values: Array) -> Array:
+        """From (scores, ...) coefficients to (levels, ...)."""
+        if self.ladder is None or self.ladder.mixing is None:
+            return values
+        return np.tensordot(self.ladder.mixing.T, values, 1)
+
+    def intercepts(self) -> Array:
+        own = self.by_level(self.free()[0])
+        return own if self.ladder is None else own + self.ladder.offsets
+
+
+def scores_of(models: list[Model], inputs: Array, covariates: Array) -> list[Array]:
+    """What each output's ladder takes."""
+    scores = [model.scores(inputs, covariates) for model in models]
+    return against_the_rest(scores) if models[0].joint else scores

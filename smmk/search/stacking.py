@@ -1,0 +1,50 @@
+"""Each model's share of an average, and the evidence that any of them knows something."""
+
+import numpy as np
+
+from smmk.calibration.base import spread_of
+from smmk.calibration.held_out import HeldOut, smoothed
+from smmk.calibration.regression import Regression, regress
+from smmk.runtime.arrays import Array
+
+_SHARE_SD = 0.4  # of the prior around equal shares; 0.15 was slightly worse on clean data
+# On noise, the best model of a search gains up to about this much held-out log likelihood.
+_CHANCE_GAIN = 8.0
+# Groups and weights can leave few effective samples, on which such a fluke would give confident
+# errors. This keeps the log loss on noise below 0.78 in all but about one fit in 300.
+_CHANCE_GAIN_OF_FEW = 70.0
+
+
+class _Regressions:
+    """Of the targets on the covariates and any of the models' scores, (n, outputs, width)."""
+
+    def __init__(self, held_out: HeldOut, scores: list[Array]) -> None:
+        middle = [part[:, :, (part.shape[2] - 1) // 2] for part in scores]
+        self.columns = np.array([part.T / spread_of(part[:, :, None]) for part in middle])
+        self.free, self.weights = held_out.free, held_out.information(middle[0])
+        self.targets = smoothed(held_out.rows.targets, self.weights).T
+
+    def on(self, columns: Array, start: Array, precision: Array | float = 0.0) -> Regression:
+        return regress(columns, self.free, self.targets, self.weights, start, precision)
+
+
+def stack(held_out: HeldOut, scores: list[Array]) -> Array:
+    """The shares of scores of unit spread, which sum to one. The best model comes first."""
+    regressions = _Regressions(held_out, scores)
+    shares = equal = np.full(len(scores), 1 / len(scores))
+    slope = regressions.on(regressions.columns[:1], np.ones(1)).weights[0]
+    if slope > 0:  # in these units the weights sum to about one, and their sum has no prior
+        deviation = (np.eye(len(scores)) - equal) / _SHARE_SD
+        fit = regressions.on(slope * regressions.columns, equal, deviation.T @ deviation)
+        shares = fit.weights / fit.weights.sum() if fit.weights.any() else equal
+    return shares
+
+
+def trust_in(held_out: HeldOut, scores: Array) -> float:
+    """From 0 to 1: how far these scores' gain over the covariates is beyond chance."""
+    regressions = _Regressions(held_out, [scores])
+    without = regressions.on(regressions.columns[:0], np.ones(0))
+    gain = max(without.loss - regressions.on(regressions.columns, np.ones(1)).loss, 0)
+    effective = held_out.effective_size(regressions.columns[0].T)
+    lost = max(1 - effective / np.count_nonzero(np.bincount(held_out.rows.inputs)), 0)
+    return float(np.tanh(gain / (_CHANCE_GAIN + _CHANCE_GAIN_OF_FEW * lost / np.sqrt(effective))))

@@ -1,0 +1,45 @@
+"""Everything that a fit learns, as one plain record. Summaries, plots and files read it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from smmk.calibration.ladder import respond
+from smmk.inputs.covariates import CovariateCode
+from smmk.inputs.entries import Labels
+from smmk.inputs.matrices import Layout
+from smmk.runtime.arrays import Array
+from smmk.search.model import Model, scores_of
+from smmk.search.tuner import Validation
+
+
+@dataclass(frozen=True)
+class State:
+    models: list[Model]  # one, or one for each of three or more classes
+    validations: list[Validation]  # none if nothing was tuned; in format 1, one for each model
+    layout: Layout
+    n_samples: int
+    symmetric: bool
+    covariates: CovariateCode
+    classes: Array | None = None
+    class_counts: Array | None = None
+    grades: Array | None = None  # each class's place, if they have an order
+    low: float = 0.0  # a ladder's 0 and 1 stand for low and low + span
+    span: float = 1.0
+    grouped: bool = False
+    constant: Array = field(default_factory=lambda: np.zeros(1, bool))  # entries that never vary
+    labels: Labels = (None, None)  # of a probability matrix
+    parameters: dict[str, Any] = field(default_factory=dict)  # of the estimator, when it was fitted
+    inference: dict[str, Any] = field(default_factory=dict)
+
+    def scores(self, inputs: Array, covariates: Array) -> list[Array]:
+        return scores_of(self.models, inputs, covariates)
+
+    def respond(self, scores: list[Array]) -> Array:
+        """(n, models): probabilities, expected responses or, without a ladder, decision values."""
+        values = respond([model.ladder for model in self.models], scores)
+        return values if self.classes is not None else self.low + self.span * values
+
+    def validation_of(self, position: int) -> Validation | None:
+        return self.validations[position % len(self.validations)] if self.validations else None

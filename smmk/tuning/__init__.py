@@ -1,1 +1,0 @@
-"""One tuner for every estimator: what to try, on which folds, and what to keep."""
