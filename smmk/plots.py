@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from smmk.inputs.entries import read_entries_like
+from smmk.inputs.binary_matrix import read_entries_like
 from smmk.reporting import views
 
 _MAX_TICKS = 30

@@ -59,7 +59,7 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         return self
 
     def transform(self, X: Any) -> Any:
-        """The standardised matrices. A list of named DataFrames stays one."""
+        """The standardised matrices. What had labels keeps them."""
         return self._like(X, (self._read(X) - self.mean_) / self.scale_)
 
     def inverse_transform(self, X: Any) -> Any:
@@ -92,17 +92,20 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         as_frames = (chosen or get_config()["transform_output"]) == "pandas"
         first = np.asarray(given)[0] if hasattr(given, "__array__") else given[0]
         if layout.shape[1] == 1 and np.ndim(first) < 2:
-            table = result[:, :, 0]
-            if not as_frames:
-                return table
-            return pd.DataFrame(table, index_of(given), self.get_feature_names_out())
-        if not as_frames and not isinstance(first, pd.DataFrame):
-            return result
-        axes = [
-            _labels(names, first, axis) for axis, names in enumerate((layout.rows, layout.columns))
-        ]
-        frames = [pd.DataFrame(matrix, *axes) for matrix in result]
-        return pd.Series(frames, given.index, object) if isinstance(given, pd.Series) else frames
+            if isinstance(given, pd.DataFrame):
+                return pd.DataFrame(
+                    result[:, :, 0], given.index, _labels(layout.rows, given[:0].T, 0)
+                )
+            if as_frames or isinstance(given, pd.Series):
+                return pd.DataFrame(result[:, :, 0], index_of(given), layout.rows)
+            return result[:, :, 0]
+        matrices: Any = result
+        if as_frames or isinstance(first, pd.DataFrame):
+            rows, columns = _labels(layout.rows, first, 0), _labels(layout.columns, first, 1)
+            matrices = [pd.DataFrame(matrix, rows, columns) for matrix in result]
+        if isinstance(given, pd.Series):
+            return pd.Series(list(matrices), given.index, object)
+        return matrices
 
 
 def _labels(names: Names, frame: Any, axis: int) -> Any:

@@ -3,6 +3,11 @@
 import cvxpy as cp
 import numpy as np
 
+from smmk.candidates.workload import FoldCache, Workload
+from smmk.fitting.alternating import SolverSettings
+from smmk.fitting.spaces import MatrixSpace
+from smmk.inputs.sample import Sample
+
 LOSSES = {
     "hinge": lambda t: np.maximum(1 - t, 0),
     "squared_hinge": lambda t: np.maximum(1 - t, 0) ** 2,
@@ -36,3 +41,13 @@ def optimum(X, y, lam, loss, weights=1.0, covariates=None, nuclear=False):
     losses = cp.multiply(weights, CONVEX[loss](cp.multiply(2 * y - 1, scores)))
     penalty = cp.normNuc(B) if nuclear else cp.sum_squares(B)
     return cp.Problem(cp.Minimize(cp.sum(losses) / len(y) + lam * penalty)).solve(cp.CLARABEL)
+
+
+def refit(candidate, X, targets, lam, weights=None, covariates=None, grades=None):
+    """A candidate's own fit, before any calibration."""
+    ones = np.ones(len(X))
+    free = np.column_stack([ones] + ([] if covariates is None else [covariates]))
+    sample = Sample(X, targets, ones, ones if weights is None else weights, free, grades=grades)
+    space, solving = MatrixSpace(len(X), X.shape[1:], False, True), SolverSettings(tol=1e-11)
+    work = Workload(space, sample, None, solving, [])
+    return candidate.refit(FoldCache(work, None, None, np.empty(0)), (lam,))

@@ -209,11 +209,11 @@ def test_scaler(data, by, axes):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("distance", [False, True])
+@pytest.mark.parametrize("distance", [np.abs, lambda C: 1 - C, lambda C: 9 * (1 - C)])
 def test_scaler_leaves_rounding_alone_but_scales_tiny_units(dtype, distance):
     series = np.random.default_rng(0).normal(size=(80, 5, 40))
     X = np.array([np.corrcoef(one, dtype=dtype) for one in series], float)
-    X = 1 - X if distance else X
+    X = distance(X)
     assert np.ptp(X[:, 0, 0]) > 0
     X[:, 0, 1] *= 1e-20
     scaler = MatrixScaler().fit(X)

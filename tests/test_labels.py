@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import FIXED
+from sklearn.pipeline import make_pipeline
 
-from smmk import MatrixClassifier, MatrixKernel, ProbabilityMatrix
+from smmk import MatrixClassifier, MatrixKernel, MatrixScaler, ProbabilityMatrix
 from smmk.datasets import make_probability_matrix
 
 LADDER = {"rank": 1, "lam": 1e-4, "H": 6, "loss": "logistic", "directions": "separate"}
@@ -90,3 +91,28 @@ def test_gram_matrices_follow_labels(data):
     frames = [pd.DataFrame(x) for x in data.X[:9]]
     found = MatrixKernel().gram([frame.iloc[::-1, ::-1] for frame in frames], frames)
     np.testing.assert_allclose(found, MatrixKernel().gram(data.X[:9]))
+
+
+@pytest.mark.parametrize("dtype", [float, str])
+def test_numbers_match_their_text(data, dtype):
+    frames = [pd.DataFrame(x) for x in data.X]
+    model = MatrixClassifier(**FIXED).fit(frames, data.y)
+    others = [frame.set_axis(frame.index.astype(dtype))[::-1] for frame in frames]
+    np.testing.assert_allclose(model.decision_function(others), model.decision_function(frames))
+
+
+def test_the_scaler_passes_the_index_on(data):
+    index = [f"s{k}" for k in range(150)]
+    pipeline = make_pipeline(MatrixScaler(), MatrixClassifier(**FIXED | {"rank": 1}))
+    for X in (pd.Series(list(data.X), index), pd.DataFrame(data.X.reshape(150, -1), index)):
+        expected = pipeline.fit(X, data.y).decision_function(X)
+        pipeline.fit(X, pd.Series(data.y, index)[::-1])
+        np.testing.assert_allclose(pipeline.decision_function(X), expected)
+
+
+def test_a_network_from_a_csv_file_is_one_set_of_nodes():
+    upper = np.triu(np.random.default_rng(0).random((12, 12)) < 0.5, 1)
+    frame = pd.DataFrame(upper | upper.T, range(1, 13), map(str, range(1, 13)))
+    model = ProbabilityMatrix(**LADDER).fit(frame)
+    assert model.predict_proba(1, 3) == model.probability_.loc[1, "3"]
+    np.testing.assert_allclose(model.probability_, model.probability_.T)

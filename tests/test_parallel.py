@@ -70,7 +70,9 @@ def test_progress_is_silent_in_logs_unless_asked_for(data, capsys):
 
 
 def blas_threads():
-    return {pool["num_threads"] for pool in ThreadpoolController().select(user_api="blas").info()}
+    """The convex solver of other tests brings a build that has no threads."""
+    pools = ThreadpoolController().select(user_api="blas").info()
+    return {pool["num_threads"] for pool in pools if pool.get("threading_layer") != "disabled"}
 
 
 def test_overlapping_fits_hold_blas_to_one_thread_and_restore_it():

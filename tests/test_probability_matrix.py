@@ -183,3 +183,26 @@ def test_an_undirected_network_may_list_each_edge_once(unstored):
     for form in forms:
         found = estimate(form, symmetric=True, unstored=unstored)
         np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_blanks_are_told_from_zeros():
+    rng = np.random.default_rng(0)
+    upper = np.triu(np.where(rng.random((30, 30)) < 0.2, np.nan, rng.random((30, 30)) < 0.4), 1)
+    expected, order = estimate(upper + upper.T), rng.permutation(30)
+    i, j = np.argwhere(upper == 1)[0]
+    upper[j, i] = 1
+    np.testing.assert_allclose(estimate(upper, symmetric=True), expected, atol=1e-6)
+    found = estimate(upper[order][:, order], symmetric=True, tol=1e-9, max_iter=2000)
+    upper[j, i] = 0
+    expected = estimate(upper + upper.T, tol=1e-9, max_iter=2000)
+    np.testing.assert_allclose(found, expected[order][:, order], atol=1e-2)
+    i, j = np.triu_indices(30, 1)
+    trials = np.concatenate([i, j]), np.concatenate([j, i]), np.arange(2 * len(i)) < 9
+    assert "0 (861)" in ProbabilityMatrix(**FIXED, symmetric=True).fit(trials).summary().as_text()
+
+
+def test_new_rows_as_triplets(Y):
+    model, row = ProbabilityMatrix(**FIXED).fit(Y), np.full(11, np.nan)
+    row[[2, 5, 7]] = 1, 0, 1
+    found = model.predict_rows(([0, 0, 0], [7, 2, 5], [1, 1, 0]))
+    np.testing.assert_allclose(found, model.predict_rows(row))

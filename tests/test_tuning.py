@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from reference import PUBLISHED
 from scipy.special import expit
@@ -181,6 +182,7 @@ def test_repeated_subjects_do_not_leak(exact_copies):
 def test_every_way_to_give_folds(data):
     labels, weights = np.arange(150) % 3, np.arange(150) > 4
     forms = [labels, list("abc") * 50, list(PredefinedSplit(labels).split())]
+    forms += [pd.to_datetime(labels, unit="D"), labels[:, None]]
     forms += [PredefinedSplit(labels), [(labels != k, labels == k) for k in range(3)]]
     tables = [
         MatrixClassifier(lam=[0.1, 1], cv=cv).fit(data.X, data.y, weights).cv_results_
@@ -217,12 +219,25 @@ def test_a_single_validation_split(data):
 @pytest.mark.parametrize("labels", [(1, 2), ("case", "control")])
 def test_scorers_see_the_users_labels(data, labels):
     y, scorer = np.array(labels)[data.y], make_scorer(recall_score, pos_label=labels[0])
-    options = {"rank": 4, "loss": "logistic", "tol": 1e-9}
+    options = {"rank": 4, "loss": "logistic", "tol": 1e-9, "class_weight": {labels[0]: 3}}
     model = MatrixClassifier(**options, lam=[1, 0.01], cv=KFold(3), scoring=scorer).fit(data.X, y)
     for row in model.cv_results_.itertuples():
         single = MatrixClassifier(**options, lam=row.lam)
         scores = cross_val_score(single, data.X, y, cv=KFold(3), scoring=scorer)
         assert row.cv_loss == pytest.approx(-scores.mean())
+
+
+def test_a_scorer_may_predict_for_part_of_its_fold(data):
+    def recall(model, X, y):
+        return np.mean(model.predict(X[y == 1]) == 1)
+
+    tables = [
+        MatrixClassifier(lam=[1, 0.01], scoring=scoring, random_state=0)
+        .fit(data.X, data.y)
+        .cv_results_
+        for scoring in (recall, "recall")
+    ]
+    np.testing.assert_allclose(tables[0].cv_loss, tables[1].cv_loss)
 
 
 @pytest.mark.parametrize("scoring", ["average_precision", "roc_auc", "f1"])

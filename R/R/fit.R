@@ -66,17 +66,21 @@ matrix_classifier <- function(X, y, rank = "auto", lam = "auto", loss = "auto",
 fit_matrices <- function(name, options, X, y, classes, covariates, weights, groups, foldid, call) {
   X <- as_matrices(X)
   check_count(X, y)
+  data <- in_sample_order(
+    X, y = y, covariates = covariates, weights = weights, groups = groups, foldid = foldid
+  )
   if (is.numeric(options$class_weight)) {
     which <- match(names(options$class_weight), as.character(classes))
     if (!length(which) || anyNA(which)) fail("class_weight must be named by the classes of y.")
     options$class_weight <- list(which = which, values = options$class_weight)
   }
   fit <- new_fit(call_python(
-    "fit", name = name, options = with_defaults(options, foldid), X = X, y = y, classes = classes,
-    covariates = as_covariates(covariates), sample_weight = weights, groups = groups
+    "fit", name = name, options = with_defaults(options, data$foldid), X = X, y = data$y,
+    classes = classes, covariates = as_covariates(data$covariates), sample_weight = data$weights,
+    groups = data$groups
   ))
   fit$fitted.values <- by_class(fit$fitted.values, fit, dimnames(X$values)[[3]])
-  fit[c("y", "call")] <- list(y, call)
+  fit[c("y", "call")] <- list(data$y, call)
   fit
 }
 

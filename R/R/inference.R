@@ -53,9 +53,11 @@ infer <- function(method, fit, X, y, covariates, weights, groups, options, new =
   if (inherits(fit, "smmk_matrix")) fail("Inference needs a fit to a sample of matrices.")
   X <- as_matrices(X)
   check_count(X, y)
+  data <- in_sample_order(X, y = y, covariates = covariates, weights = weights, groups = groups)
   fields <- new_fit(call_python(
-    "infer", state = fit$state, method = method, X = X, y = y, options = with_defaults(options),
-    new = new, covariates = as_covariates(covariates), sample_weight = weights, groups = groups
+    "infer", state = fit$state, method = method, X = X, y = data$y,
+    options = with_defaults(options), new = new, covariates = as_covariates(data$covariates),
+    sample_weight = data$weights, groups = data$groups
   ))
   fit[names(fields)] <- fields
   fit

@@ -47,6 +47,35 @@ order_like <- function(names, wanted, k) {
   match(wanted, names)
 }
 
+# The arguments that describe X's samples, each in the order of those samples. As in Python, only
+# X can say which order is right; if it has no names, the others must agree.
+in_sample_order <- function(X, ...) {
+  arguments <- list(...)
+  wanted <- dimnames(X$values)[[3]]
+  by_x <- !is.null(wanted)
+  for (name in names(arguments)) {
+    value <- arguments[[name]]
+    own <- sample_names(value)
+    if (is.null(wanted)) wanted <- own
+    if (identical(own, wanted) || !identical(sort(own), sort(wanted))) next
+    if (!by_x || anyDuplicated(own)) {
+      fail(name, " has the samples' names in another order. Put them all in the order of X.")
+    }
+    order <- match(wanted, own)
+    arguments[[name]] <- if (is.null(dim(value))) value[order] else value[order, , drop = FALSE]
+  }
+  arguments
+}
+
+# A data frame's automatic row names name nothing.
+sample_names <- function(value) {
+  if (is.null(dim(value))) {
+    names(value)
+  } else if (!is.data.frame(value) || .row_names_info(value) > 0) {
+    rownames(value)
+  }
+}
+
 shape <- function(x) {
   paste(dim(x), collapse = " x ")
 }

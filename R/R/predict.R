@@ -25,7 +25,7 @@ predict.smmk <- function(object, newdata = NULL, type = c("response", "class", "
     values <- stats::fitted(object)
   } else {
     X <- as_matrices(newdata, object$dim)
-    covariates <- as_covariates(covariates)
+    covariates <- as_covariates(in_sample_order(X, covariates = covariates)$covariates)
     values <- call_python("predict", state = object$state, X = X, covariates = covariates)
     values <- by_class(values, object, dimnames(X$values)[[3]])
   }

@@ -14,7 +14,7 @@ from smmk import __version__, datasets
 from smmk.estimators import loading
 from smmk.estimators.loading import ESTIMATORS, read_estimator
 from smmk.fitting.kernels import MatrixKernel
-from smmk.inputs.entries import read_entries_like
+from smmk.inputs.binary_matrix import read_entries_like
 from smmk.inputs.labels import has_numbers, names_of
 from smmk.inputs.matrices import Layout, NamedMatrices
 from smmk.reporting import tables, views
@@ -91,7 +91,7 @@ def describe(state: bytes) -> dict[str, Any]:
         "state": state,
         "classes": None if classes is None else np.array(classes.tolist()),
         "dim": own.layout.shape,
-        "dimnames": [own.layout.rows, own.layout.columns],
+        "dimnames": list(map(_dimnames, (own.layout.rows, own.layout.columns), own.labels)),
         "numbered": np.array([_are_identifiers(labels) for labels in own.labels]),
         "nobs": own.n_samples,
         "linear": not any(model.has_kernel for model in own.models),
@@ -137,17 +137,18 @@ def fit_matrix(options: dict[str, Any], Y: dict[str, Any]) -> dict[str, Any]:
         estimator.cv = np.array(estimator.cv)
     own = estimator.fit(_entries(Y)).state_
     if "triplets" in Y and "shape" not in Y:
-        labels = tuple(map(_counted_from_one, own.labels, own.layout.shape))
-        layout = Layout(own.layout.shape, names_of(labels[0]), names_of(labels[1]))
-        estimator.state_ = replace(own, labels=labels, layout=layout)
+        # Even 0, 1, 2, ... are labels here, since R counts positions from 1.
+        pairs = zip(own.labels, own.layout.shape, strict=True)
+        rows, columns = (pd.Index(np.arange(size)) if ids is None else ids for ids, size in pairs)
+        layout = Layout(own.layout.shape, names_of(rows), names_of(columns))
+        estimator.state_ = replace(own, labels=(rows, columns), layout=layout)
     return describe(state_of(estimator))
 
 
-def _counted_from_one(labels: pd.Index | None, size: int) -> pd.Index | None:
-    """In R it is the identifiers 1, 2, 3, ... that say no more than the positions do."""
-    if labels is None:
-        return pd.Index(np.arange(size))
-    return None if labels.equals(pd.RangeIndex(1, size + 1)) else labels
+def _dimnames(names: list[str] | None, labels: pd.Index | None) -> list[str] | None:
+    """The identifiers 1, 2, 3, ... say no more than R's positions do."""
+    counted = labels is not None and labels.equals(pd.RangeIndex(1, len(labels) + 1))
+    return None if counted else names
 
 
 def _are_identifiers(labels: pd.Index | None) -> bool:

@@ -8,7 +8,7 @@ from smmk.runtime.arrays import Array
 from smmk.solvers.losses import softmax_loss
 
 # The prior on a covariate's log odds ratio. It barely moves what the data determine, but keeps
-# a category of two samples below p = 0.9.
+# a category of two samples far from certainty.
 COVARIATE_SD = 2.0
 _VAGUE = 1e-4  # the precision of a prior that only keeps the Hessian invertible
 _SETTLED = 0.02  # a Newton decrement, in log likelihood, after which one more step is enough

@@ -1,6 +1,7 @@
 """Linear models by maximum likelihood: logistic, or multinomial in all the classes at once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,12 +47,16 @@ class Likelihood(Shared):
             return FullRank(outputs, variances)
         return OwnFactors(outputs, variances, self.setting.rank)
 
+    def inputs(self, work: Workload) -> Array:
+        """The matrices to fit. Coefficients on them must serve for X itself."""
+        return work.sample.inputs
+
     def _fits(self, work: Workload) -> LikelihoodFits:
         def parametrise(variances: Array) -> Parametrisation:
             return self.parametrise(work, work.sample.n_outputs, variances)
 
-        full = self.is_full_rank(work)
-        return LikelihoodFits(work.sample, self.setting, full, parametrise, work.solving)
+        sample, full = replace(work.sample, inputs=self.inputs(work)), self.is_full_rank(work)
+        return LikelihoodFits(sample, self.setting, full, parametrise, work.solving)
 
     def _baseline(self, fits: LikelihoodFits, fold: FoldCache) -> Array:
         rates = fits.base_rates(fold.train)

@@ -17,10 +17,11 @@ from smmk.fitting.base_model import BaseModel
 from smmk.fitting.designs.new_rows import NewRowDesign
 from smmk.fitting.functions import EntryFunction
 from smmk.fitting.spaces import EntrySpace
+from smmk.inputs.binary_matrix import in_triplet_order, read_entries, read_new_rows
 from smmk.inputs.checks import one_of, whole
 from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.entries import Entries, read_entries
-from smmk.inputs.labels import names_of, order_of, positions_of
+from smmk.inputs.entries import Entries
+from smmk.inputs.labels import in_sample_order, names_of, order_of, positions_of
 from smmk.inputs.matrices import Layout
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
@@ -95,7 +96,12 @@ class ProbabilityMatrix(LadderEstimator):
         space = EntrySpace(n, entries.shape, symmetric)
         # The two entries of an undirected pair are one observation.
         pairs = entries.unordered_pairs() if symmetric and tuner.searches else None
-        models, validations = tuner.fit(space, _sample(entries), self.cv, folds, pairs)
+        models, validations = tuner.fit(
+            space, _sample(entries), in_triplet_order(Y, self.cv), folds, pairs
+        )
+        if validations:
+            bases = [_with_typical_factors(base, entries) for base in models[0].base_models]
+            models = [replace(models[0], base_models=bases)]
         rows, columns = map(names_of, entries.labels)
         self._finish(
             State(
@@ -132,13 +138,17 @@ class ProbabilityMatrix(LadderEstimator):
 
     def _positions(self, index: Any, axis: int) -> Array:
         state, name = self._state, ("row", "column")[axis]
-        return positions_of(index, state.labels[axis], state.layout.shape[axis], name)
+        labels, numbers = state.labels[axis], pd.api.types.infer_dtype(np.ravel(index)) == "integer"
+        if numbers and state.layout.rows == state.layout.columns:
+            labels = state.labels[0]  # a CSV file makes the same nodes numbers here and text there
+        return positions_of(index, labels, state.layout.shape[axis], name)
 
     def predict_proba(self, rows: Any, columns: Any) -> Array:
         """P(Y[row, column] = 1) for pairs of positions or labels, which broadcast together.
 
         Integers are positions, unless the fitted labels are themselves numbers.
         """
+        in_sample_order(None, rows=rows, columns=columns)  # refuses Series that disagree
         rows, columns = np.broadcast_arrays(self._positions(rows, 0), self._positions(columns, 1))
         return _predict(self._state.models[0], rows, columns)
 
@@ -153,11 +163,7 @@ class ProbabilityMatrix(LadderEstimator):
         Y has shape (m, d2) or (d2,), and NaN where an entry is missing.
         """
         state, model = self._state, self._state.models[0]
-        if isinstance(Y, pd.Series):
-            Y = Y.to_frame().T
-        elif np.ndim(Y) == 1:
-            Y = np.ma.atleast_2d(Y)
-        entries = read_entries(Y, unstored=state.parameters["unstored"]).matched_to(state.layout, 1)
+        entries = read_new_rows(Y, state.layout, state.labels[1], state.parameters["unstored"])
         with using_cores(self.n_jobs):
             base_models = [_with_new_rows(base, entries, state) for base in model.base_models]
         labels = entries.labels[0], state.labels[1]
@@ -199,6 +205,17 @@ def _predict_all(model: Model, shape: tuple[int, int], labels: tuple[Any, Any]) 
     return pd.DataFrame(matrix, index=labels[0], columns=labels[1])
 
 
+def _with_typical_factors(base: BaseModel, entries: Entries) -> BaseModel:
+    """A row or column without entries is like the others on average, which zero need not be."""
+    function = base.function
+    assert isinstance(function, EntryFunction)
+    sides = [function.left.copy(), function.right.copy()]
+    for side, positions in zip(sides, entries.pairs.T, strict=True):
+        seen = np.bincount(positions, minlength=side.shape[1]) > 0
+        side[:, ~seen] = side[:, seen].mean(axis=1, keepdims=True)
+    return replace(base, function=replace(function, left=sides[0], right=sides[1]))
+
+
 def _with_new_rows(base: BaseModel, entries: Entries, state: State) -> BaseModel:
     function, ladder = base.function, state.models[0].ladder
     assert (
@@ -208,6 +225,8 @@ def _with_new_rows(base: BaseModel, entries: Entries, state: State) -> BaseModel
     )
     left = np.zeros((len(function.left), entries.shape[0], function.left.shape[2]))
     left[..., -1] = 1
+    if state.validations:
+        left[:] = function.left.mean(axis=1, keepdims=True)
     candidate, mean = kind_named(base.kind)(base.setting), state.class_counts[1] / state.n_samples
     # A smooth convex problem has one solution, which Newton steps reach for all rows at once.
     # Where the others stop depends on the path, so each row takes its own.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from smmk.inputs.labels import Names, is_numbering, names_of, order_of
+from smmk.inputs.labels import Names, as_text, is_numbering, names_of, order_of
 from smmk.inputs.matrices import real_values
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_COVARIATES, MAX_DENSE_BYTES, check_bytes
@@ -108,6 +108,8 @@ class CovariateCode:
                 continue
             text = pd.Index([str(value) for value in column])
             codes = pd.Index(levels).get_indexer(text)
+            if codes.min() < 0 and as_text(levels).is_unique:
+                codes = as_text(levels).get_indexer(as_text(text))
             if codes.min() < 0:
                 raise ValueError(
                     f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the fit."

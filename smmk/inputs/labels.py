@@ -4,6 +4,7 @@ docs/inputs.md states it for users. The numbers 0, 1, 2, ... in order are labels
 but pandas also gives them to data that have none, so they go by position against unrelated labels.
 """
 
+import re
 from numbers import Real
 from typing import Any
 
@@ -21,9 +22,14 @@ def names_of(labels: pd.Index | None) -> Names:
     return None if labels is None else [str(label) for label in labels]
 
 
+def as_text(labels: Any) -> pd.Index:
+    """Text under which 1, 1.0 and "1" are one label, as a trip through a file may make them."""
+    return pd.Index([re.sub(r"^(-?\d+)\.0$", r"\1", str(label)) for label in labels], object)
+
+
 def is_numbering(labels: Any) -> bool:
     """Whether the labels are 0, 1, 2, ... in order, as numbers or as their text."""
-    return all(str(label) == str(position) for position, label in enumerate(labels))
+    return all(str(label) in (str(k), f"{k}.0") for k, label in enumerate(labels))
 
 
 def order_of(labels: Any, wanted: Any, what: str) -> Array | slice:
@@ -41,6 +47,10 @@ def order_of(labels: Any, wanted: Any, what: str) -> Array | slice:
     wanted = pd.Index(wanted)
     if labels.equals(wanted):
         return slice(None)
+    if set(labels) != set(wanted):
+        labels, wanted = as_text(labels), as_text(wanted)
+        if labels.equals(wanted):
+            return slice(None)
     strangers = set(labels) ^ set(wanted)
     if not strangers and labels.is_unique and wanted.is_unique:
         return labels.get_indexer(wanted)
@@ -57,7 +67,7 @@ def order_of(labels: Any, wanted: Any, what: str) -> Array | slice:
 
 def _is_shuffled_numbering(labels: pd.Index) -> bool:
     numbers = {str(position) for position in range(len(labels))}
-    return set(map(str, labels)) == numbers and not is_numbering(labels)
+    return set(as_text(labels)) == numbers and not is_numbering(labels)
 
 
 def index_of(values: Any) -> pd.Index | None:

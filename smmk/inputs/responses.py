@@ -1,6 +1,7 @@
 """Labels, continuous responses, weights and groups."""
 
 from collections.abc import Mapping
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ def read_vector(values: Any, name: str, n: int | None = None) -> Array:
         values = values.astype(object).filled(np.nan)
     elif isinstance(values, (list, tuple)) and pd.isna(np.array(values, object)).any():
         values = np.array(values, object)  # or NaN among strings would become the label "nan"
+    elif isinstance(values, (list, tuple)) and any(isinstance(v, Enum) for v in values[:1]):
+        values = np.array(values, object)  # or NumPy would cut their text short
     values = np.asarray(values)
     if values.dtype.kind == "T":
         values = values.astype(object)

@@ -8,6 +8,7 @@ from smmk.runtime.arrays import Array
 _PROBE = 15  # samples that are enough to show an entry's typical spread
 _PIECE = 200_000  # values handled at a time, which bounds the memory for temporaries
 _ROUNDING_STEPS = 16  # what a short computation can lose, in units of the last place
+_RESIDUE = 1e-5  # of 1, and of other entries' ranges; single precision leaves less than this
 _NEGLIGIBLE_ASYMMETRY = 1e-5  # of an entry's spread; inverting a matrix can leave this much
 
 
@@ -39,26 +40,28 @@ def _agree(A: Array, B: Array) -> bool:
 
 def constant_entries(X: Array) -> Array:
     """A (d1, d2) mask of the entries that vary by no more than rounding."""
-    constant = _rounding_only(X[:_PROBE].reshape(-1, X[0].size)).reshape(X.shape[1:])
+    probe = X[:_PROBE].reshape(-1, X[0].size)
+    widest = float(np.ptp(probe.astype(float), axis=0).max())
+    constant = _rounding_only(probe, widest).reshape(X.shape[1:])
     if constant.any():  # a few samples usually show that there are none
         rows, columns = np.nonzero(constant)
         for part in np.array_split(np.arange(len(rows)), 1 + len(rows) * len(X) // _PIECE):
             where = rows[part], columns[part]
-            constant[where] = _rounding_only(X[:, *where])
+            constant[where] = _rounding_only(X[:, *where], widest)
     return constant
 
 
-def _rounding_only(columns: Array) -> Array:
+def _rounding_only(columns: Array, widest: float) -> Array:
     low, high = columns.min(axis=0).astype(float), columns.max(axis=0).astype(float)
     width = high - low
     # Half precision is too coarse to tell its rounding from real variation.
-    single = float(np.finfo(np.float32).eps)
-    constant = width <= _ROUNDING_STEPS * min(_precision(columns), single) * np.abs(high)
-    # Rounding near 1 outlives a subtraction or a wider dtype, as in the diagonal of 1 - corrcoef.
-    # Unlike measurements in tiny units, it takes a few steps of one power of two.
-    tiny = ~constant & (width <= _ROUNDING_STEPS * single)
-    step = 2.0 ** np.floor(np.log2(width[tiny] / _ROUNDING_STEPS))
-    constant[tiny] = ((columns[:, tiny] - low[tiny]) % step == 0).all(axis=0)
+    precision = min(_precision(columns), float(np.finfo(np.float32).eps))
+    constant = width <= _ROUNDING_STEPS * precision * np.abs(high)
+    # Rounding outlives a change of dtype or a formula, as on the diagonal of sqrt(1 - corrcoef).
+    # Unlike a measurement in tiny units, it takes only a few values.
+    tiny = ~constant & (width <= _RESIDUE * min(widest, 1))
+    changes = np.count_nonzero(np.diff(np.sort(columns[:, tiny], axis=0), axis=0), axis=0)
+    constant[tiny] = changes < min(_ROUNDING_STEPS, len(columns) / 2)
     return constant
 
 

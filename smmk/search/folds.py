@@ -144,7 +144,10 @@ def _given_folds(cv: Any, given: GivenSamples) -> list[Fold]:
 
 
 def _is_fold_labels(cv: Any) -> bool:
-    return hasattr(cv, "__len__") and not isinstance(cv, str) and np.isscalar(next(iter(cv), 0))
+    if isinstance(cv, str) or not hasattr(cv, "__len__"):
+        return False
+    first = next(iter(cv), 0)
+    return not isinstance(first, (tuple, list)) and np.size(first) == 1
 
 
 def names_samples(cv: Any) -> bool:

@@ -51,7 +51,7 @@ class Scoring:
             losses = np.add.reduceat(self.metric.pointwise(predicted, rows) * rows.weights, starts)
             return FoldLosses(losses / totals, totals / totals.sum())
         parts = [(predicted[block], rows.take(block)) for block in self._blocks]
-        totals = np.array([part.weights.sum() for _, part in parts])
+        totals = np.array([part.sample_weight.sum() for _, part in parts])
         inputs = self.held_out.training.inputs
         scored = [self.metric.scored(values, part, inputs[part.inputs]) for values, part in parts]
         return FoldLosses(np.array(scored), totals / totals.sum())

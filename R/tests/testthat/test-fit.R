@@ -97,3 +97,24 @@ test_that("a fit survives saveRDS into a new session, and the shared file format
   save_model(fit, path)
   expect_identical(predict(load_model(path), X, "class"), predict(fit, X, "class"))
 })
+
+test_that("named samples are matched by name", {
+  needs_python()
+  set.seed(1)
+  ids <- paste0("s", 1:60)
+  named <- array(rnorm(12 * 60), c(4, 3, 60), list(NULL, NULL, ids))
+  labels <- stats::setNames(named[1, 1, ] > 0, ids)
+  ages <- data.frame(age = rnorm(60), row.names = ids)
+  backwards <- ages[60:1, , drop = FALSE]
+  fit <- function(X, y, z) matrix_classifier(X, y, 1, 0.05, "logistic", covariates = z)
+  expect_equal(coef(fit(named, rev(labels), backwards)), coef(fit(named, labels, ages)))
+  expect_error(fit(unname(named), labels, backwards), "another order")
+})
+
+test_that("an ordered factor's order is used", {
+  needs_python()
+  set.seed(1)
+  graded <- array(rnorm(12 * 200), c(4, 3, 200))
+  grades <- cut(graded[1, 1, ], c(-9, -1, 0, 1, 9), c("d", "a", "c", "b"), ordered_result = TRUE)
+  expect_true("ordinal" %in% smmk(graded, grades)$cv_results$kind)
+})
