@@ -87,6 +87,7 @@ def test_the_names_of_the_classes_do_not_matter(grades, options):
 def test_one_search_scores_all_the_classes(data, scoring):
     y = np.array(["c", "a", "b"])[data.X[:, 0, :3].argmax(axis=1)]
     options = {"rank": 4, "H": 6, "loss": "logistic", "directions": "separate", "tol": 1e-9}
+    options["rule"] = "interpolate"  # counting leaves ties, which rounding would break
     model = LevelSetClassifier(**options, lam=[0.1, 0.01], cv=KFold(3), scoring=scoring)
     table = model.fit(data.X, y).cv_results_
     assert len(table) == 2

@@ -117,3 +117,41 @@ def test_folds_are_freed_without_the_cycle_collector(options):
         tracemalloc.stop()
         gc.enable()
     assert peak < 6 * data.X.nbytes
+
+
+def with_covariate(n):
+    rng = np.random.default_rng(0)
+    return rng, rng.normal(size=(n, 6, 5)), rng.normal(size=n)
+
+
+@pytest.mark.parametrize("cuts", [[0], [-0.5, 0.5]])
+@pytest.mark.parametrize("options", [{}, {"loss": "hinge"}, {"directions": "turning"}], ids=str)
+def test_a_separating_covariate_is_followed(cuts, options):
+    _, X, z = with_covariate(1400)
+    y = np.digitize(z, cuts)
+    model = LevelSetClassifier(random_state=0, **options).fit(X[:400], y[:400], covariates=z[:400])
+    assert model.score(X[400:], y[400:], covariates=z[400:]) > 0.95
+
+
+@pytest.mark.parametrize(("effect", "bound"), [(1, 0.2), (10, 0.6), (100, 3)])
+def test_the_regressor_hears_x_beside_a_strong_covariate(effect, bound):
+    rng, X, z = with_covariate(1300)
+    mean = effect * z + X[:, 0, 0] + X[:, 0, 1]
+    y = mean + 0.5 * rng.normal(size=1300)
+    model = LevelSetRegressor(random_state=0).fit(X[:300], y[:300], covariates=z[:300])
+    assert abs(model.predict(X[300:], z[300:]) - mean[300:]).mean() < bound
+
+
+def test_one_heavy_weight_does_not_erase_the_signal(data):
+    model = LevelSetClassifier(random_state=0).fit(data.X, data.y, np.r_[50, np.ones(149)])
+    assert abs(model.predict_proba(data.X)[:, 1] - data.p).mean() < 0.16
+    assert "adds nothing" not in model.summary().as_text()
+
+
+def test_one_wild_covariate_changes_little():
+    rng, X, z = with_covariate(200)
+    p = expit(2 * z + X[:, 0, 0] + X[:, 0, 1])
+    with pytest.warns(UserWarning, match="'z0' lies .* first sample 2,"):
+        model = LevelSetClassifier(random_state=0)
+        model.fit(X, rng.random(200) < p, covariates=np.r_[z[:2], 999, z[3:]])
+    assert abs(model.predict_proba(X, z)[:, 1] - p).mean() < 0.1

@@ -170,3 +170,21 @@ def test_a_broken_rpy2_names_the_cure(tmp_path):
     (tmp_path / "rpy2.py").write_text("raise RuntimeError('undefined symbol')")
     code = "try:\n import smmk.r\nexcept ImportError as error:\n print(error)"
     assert "pip install" in run(sys.executable, "-c", code, PYTHONPATH=tmp_path)
+
+
+OLD_FITS = """
+library(smmk)
+old <- readRDS("fits-v1.rds")
+stopifnot(
+  all.equal(predict(old$fit, old$X), old$predicted),
+  all.equal(coef(old$fit), old$coef),
+  identical(summary(old$fit)$text, old$summary),
+  all.equal(fitted(old$votes), old$fitted),
+  all.equal(residuals(old$votes), old$residuals),
+  all.equal(predict(old$votes, newdata = old$votes$y$values[1, ]), old$new, tolerance = 1e-4)
+)
+"""
+
+
+def test_fits_saved_by_the_first_release_open(library):
+    run("Rscript", "-e", OLD_FITS, cwd=ROOT / "tests" / "saved", R_LIBS=library)

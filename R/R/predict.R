@@ -34,7 +34,7 @@ predict.smmk <- function(object, newdata = NULL, type = c("response", "class", "
 
 as_type <- function(values, type, fit, margins) {
   if (type == "class") {
-    return(as_class(values, fit$classes, if (margins) 0 else 0.5))
+    return(as_class(values, fit$classes, if (margins) 0 else 0.5, is.ordered(fit$y)))
   }
   if (margins && type == "response") {
     fail("matrix_classifier() gives no probabilities. Use type = \"class\" or \"link\", or smmk().")
@@ -42,11 +42,11 @@ as_type <- function(values, type, fit, margins) {
   if (type == "link" && !margins && !is.null(fit$classes)) stats::qlogis(values) else values
 }
 
-as_class <- function(values, classes, threshold) {
+as_class <- function(values, classes, threshold, ordered) {
   if (is.null(classes)) fail("A continuous response has no classes.")
   labels <- classes[if (is.matrix(values)) max.col(values, "first") else 1 + (values > threshold)]
   names(labels) <- if (is.matrix(values)) rownames(values) else names(values)
-  if (is.character(classes)) factor(labels, classes) else labels
+  if (is.character(classes)) factor(labels, classes, ordered = ordered) else labels
 }
 
 refuse_dots <- function(...) {

@@ -11,6 +11,7 @@ from smmk.runtime.arrays import Array
 Fold = tuple[Array, Array]
 
 _LEAST_DISPERSION = 1e-3  # keeps a response without noise from counting as infinite evidence
+_UNIT = 0.2  # standard deviations of a continuous covariate that get an indicator's prior
 _ENOUGH_TO_SORT = 20_000  # rows that show quantiles and noise well enough
 
 
@@ -52,7 +53,7 @@ class HeldOut:
         covariates = self.training.covariates[:, 1:]
         low, high = covariates.min(axis=0), covariates.max(axis=0)
         two_valued = ((covariates == low) | (covariates == high)).all(axis=0)
-        spread = np.where(two_valued, high - low, covariates.std(axis=0))
+        spread = np.where(two_valued, high - low, _UNIT * covariates.std(axis=0))
         spread[high == low] = np.inf
         scaling = np.diag(np.append(1, 1 / spread))
         scaling[0, 1:] = -covariates.mean(axis=0) / spread
@@ -91,7 +92,11 @@ class HeldOut:
     def _dispersion(self, score: Array) -> float:
         if self.rows.categorical:
             return 1.0
-        return dispersion(score[self.probe], self.rows.response[self.probe])
+        columns, y = np.vstack([score, self.free]).T[self.probe], self.rows.response[self.probe]
+        if len(self.free) == 1:
+            return dispersion(columns[:, 0], y)
+        columns[:, 0] /= columns[:, 0].std() or 1.0
+        return dispersion(columns @ np.linalg.lstsq(columns, y)[0], y)
 
 
 def dispersion(score: Array, response: Array) -> float:

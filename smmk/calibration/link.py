@@ -102,11 +102,20 @@ def fit_links(
     evidence[STIFFNESS.argmax()] += _LINE_LOG_ODDS
     posterior = softmax(evidence, axis=0)
     logits = (posterior[..., None] * np.concatenate([splines, sigmoids])).sum(axis=0)
-    bends = logits - splines[0]
+    bends = logits - _straightened(splines[0], counts)
     return [
         Link(own, _increasing(logits[k], counts[k]), counts[k], bends[k], 1 - posterior[0, k])
         for k, own in enumerate(knots)
     ]
+
+
+def _straightened(logits: Array, counts: Array) -> Array:
+    """The nearest lines to the stiffest splines, which much evidence can bend too."""
+    weights = counts * expit(logits) * expit(-logits) + _FAINT
+    weights /= weights.sum(axis=1, keepdims=True)
+    level, run = (weights * logits).sum(axis=1, keepdims=True), GRID - (weights @ GRID)[:, None]
+    slope = (weights * run * logits).sum(axis=1) / (weights * run**2).sum(axis=1)
+    return level + slope[:, None] * run
 
 
 def _knots(scores: Array, response: Array, weights: Array, least_spread: float) -> Array:

@@ -4,6 +4,7 @@ from smmk.candidates.base import Candidate
 from smmk.candidates.common_factors import CommonFactors
 from smmk.candidates.likelihood import Likelihood, SingleLikelihood
 from smmk.candidates.ordinal import Ordinal
+from smmk.candidates.ranked import Ranked
 from smmk.candidates.separate import Separate
 from smmk.candidates.shared import Shared
 from smmk.candidates.single import Single
@@ -14,6 +15,7 @@ KINDS: list[type[Candidate]] = [
     Ordinal,
     CommonFactors,
     Likelihood,
+    Ranked,
     Shared,
     SingleLikelihood,
     Single,

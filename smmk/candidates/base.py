@@ -140,7 +140,7 @@ class Candidate:
         model, results = fold.trainer.fit(
             self.name, self.setting, path, task, len(path), last_only=not whole
         )
-        model.function.offset[:] -= self.baseline(sample, results)
+        model.shift(-self.baseline(sample, results))
         return model
 
     def score_output(self, fold: FoldCache, sample: Sample, path: Path) -> Array:
@@ -153,10 +153,14 @@ class Candidate:
         )
 
     def covariates(self, fold: FoldCache) -> Array:
-        """For the held-out samples. A calibration that fits their effects gets X's part alone."""
-        if self.calibration.learns:
-            return fold.mean_covariates()
-        return fold.work.sample.covariates[fold.test]
+        """For the held-out samples. A calibration that fits their effects gets X's part alone.
+
+        The intercept goes too, since beside a strong covariate it varies widely between folds.
+        """
+        covariates = fold.work.sample.covariates[fold.test]
+        if self.calibration.learns and covariates.shape[1] > 1:
+            return np.zeros_like(covariates)
+        return covariates
 
     def held_out(self, folds: list[FoldCache], path: Path) -> list[Array]:
         """For each fold, its scores: (penalties, held-out samples, outputs, width)."""

@@ -1,7 +1,6 @@
 """Linear models by maximum likelihood: logistic, or multinomial in all the classes at once."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from smmk.candidates.workload import FoldCache, Workload
 from smmk.fitting.base_model import BaseModel
 from smmk.fitting.likelihood import LikelihoodFits
 from smmk.fitting.parametrisations import FullRank, OwnFactors, Parametrisation
+from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 
 
@@ -47,15 +47,15 @@ class Likelihood(Shared):
             return FullRank(outputs, variances)
         return OwnFactors(outputs, variances, self.setting.rank)
 
-    def inputs(self, work: Workload) -> Array:
-        """The matrices to fit. Coefficients on them must serve for X itself."""
-        return work.sample.inputs
+    def sample(self, work: Workload) -> Sample:
+        """The data to fit. Coefficients on its inputs must serve for X itself."""
+        return work.sample
 
     def _fits(self, work: Workload) -> LikelihoodFits:
         def parametrise(variances: Array) -> Parametrisation:
             return self.parametrise(work, work.sample.n_outputs, variances)
 
-        sample, full = replace(work.sample, inputs=self.inputs(work)), self.is_full_rank(work)
+        sample, full = self.sample(work), self.is_full_rank(work)
         return LikelihoodFits(sample, self.setting, full, parametrise, work.solving)
 
     def _baseline(self, fits: LikelihoodFits, fold: FoldCache) -> Array:
@@ -65,14 +65,17 @@ class Likelihood(Shared):
     def held_out(self, folds: list[FoldCache], path: Path) -> list[Array]:
         fits = self._fits(folds[0].work)
         parts = [(fold.train, fold.test, self.covariates(fold)) for fold in folds]
-        pairs = zip(folds, fits.held_out(parts, np.array(path)), strict=True)
-        return [(scores - self._baseline(fits, fold))[..., None] for fold, scores in pairs]
+        found = fits.held_out(parts, np.array(path))
+        return [
+            (scores - covariates[:, :1] * self._baseline(fits, fold))[..., None]
+            for fold, (_, _, covariates), scores in zip(folds, parts, found, strict=True)
+        ]
 
     def refit(self, data: FoldCache, path: Path) -> list[BaseModel]:
         fits = self._fits(data.work)
         models = fits.base_models(self.name, path[-1], data.work.space.symmetric)
         for model, baseline in zip(models, self._baseline(fits, data), strict=True):
-            model.function.offset[:] -= baseline
+            model.shift(-baseline)
         return models
 
 

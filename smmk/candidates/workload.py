@@ -47,8 +47,3 @@ class FoldCache:
     @cached_property
     def trainer(self) -> Trainer:
         return Trainer(self.work.space, self.training, self.kernel, self.work.solving)
-
-    def mean_covariates(self) -> Array:
-        """(1, 1 + covariates), over the training part."""
-        sample = self.work.sample
-        return np.average(sample.covariates[self.train], 0, sample.weights[self.train])[None]

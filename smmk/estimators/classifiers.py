@@ -142,5 +142,9 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
         return np.hstack([1 - p, p]) if p.shape[1] == 1 else p
 
     def level_margins(self, X: Any, covariates: Any = None) -> Array:
-        """(n, H - 1), or (n, classes, H - 1): f_h(X), positive where p(X) is above level h."""
+        """(n, H - 1), or (n, classes, H - 1): f_h(X), positive where p(X) is above level h.
+
+        It is ⟨`coef_`, X⟩ + `intercept_`. For classes in one softmax, the log of the sum of the
+        other classes' odds is taken off.
+        """
         return self._margins(X, covariates)

@@ -44,14 +44,14 @@ _PARAMETERS = {
     "class_weight": """dict, "balanced" or None
         Multiplies each class's losses, as given. It shifts probabilities accordingly.""",
     "solver": """"auto", "coordinate" or "osqp"
-        For hinge problems. The smooth losses always take Newton steps.""",
+        For hinge problems. The smooth losses take Newton or quasi-Newton steps.""",
     "cv": """int, splitter, array of fold labels or None
-        None makes five stratified folds, and runs fewer once 40,000 samples are held out.""",
+        None makes five stratified folds, and runs fewer once 40,000 scores are held out.""",
     "scoring": """str, callable or None
         A scikit-learn scorer. None is log loss for probabilities, squared error for a continuous
         response, and a smoothed error rate for a single classifier.""",
     "select": """"average", "best" or "1se"
-        Average the scores of a few candidates, take the best one, or take the simplest within
+        Stack the scores of a few candidates, take the best one, or take the simplest within
         a standard error of it. An average never exceeds a given rank or support.""",
     "n_init": """int
         Starts for each fit: a spectral or warm one, then random ones.""",

@@ -44,8 +44,11 @@ class Training:
     state: State
 
     def without_wild_samples(self) -> Sample:
-        inputs = without_wild_samples(self.sample.inputs, np.flatnonzero(self.given.kept))
-        return replace(self.sample, inputs=inputs)
+        positions, covariates = np.flatnonzero(self.given.kept), self.sample.covariates.copy()
+        for name, column in zip(self.state.covariates.names, covariates.T[1:], strict=True):
+            column[:] = without_wild_samples(column[:, None, None], positions, repr(name)).ravel()
+        inputs = without_wild_samples(self.sample.inputs, positions, "X")
+        return replace(self.sample, inputs=inputs, covariates=covariates)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -29,8 +29,9 @@ class BaseModel:
         return self.path[-1]
 
     def scores(self, inputs: Array, covariates: Array) -> Array:
-        scores = self.function(inputs)
-        scores += self.function.offset + self.free[0]
-        if len(self.free) > 1:
-            scores += covariates[:, 1:] @ self.free[1:]
-        return scores
+        return self.function(inputs) + self.function.offset + covariates @ self.free
+
+    def shift(self, by: Array | float) -> None:
+        """Add to the scores. With covariates the intercept takes it, and X's part stays centred."""
+        constants = self.free[0] if len(self.free) > 1 else self.function.offset
+        constants += by

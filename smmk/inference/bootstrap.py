@@ -43,7 +43,14 @@ def _refit(data: Workload, models: list[Model]) -> list[Model]:
     for base in models[0].base_models:
         candidate = kind_named(base.kind)(base.setting)
         fits.append(candidate.refit(FoldCache(data, None, base.setting.kernel, levels), base.path))
-    return [replace(model, base_models=[fit[k] for fit in fits]) for k, model in enumerate(models)]
+    refitted = []
+    for k, model in enumerate(models):
+        again = replace(model, base_models=[fit[k] for fit in fits], effects=None)
+        if model.effects is not None:  # they move as much as the base models' own do
+            before, after = (m.total([b.free[:, 0] for b in m.base_models]) for m in (model, again))
+            again = replace(again, effects=model.effects + after - before)
+        refitted.append(again)
+    return refitted
 
 
 def _refit_on_draw(work: Resampling, counts: Array) -> list[Model]:

@@ -134,7 +134,7 @@ def _binary(entries: Entries) -> Entries:
     if strange.any():
         k = strange.argmax()
         found = f"the value {values[k]:g}" if np.isfinite(values[k]) else "text or infinity"
-        hint = " Pass triplets as a tuple (rows, columns, values)." * (entries.shape[1] == 3)
+        hint = " Pass triplets as a tuple (rows, columns, values)." if entries.shape[1] == 3 else ""
         raise ValueError(
             f"Y has {found} at {place(k)}; use 0/1, -1/1 or booleans, and NaN for missing.{hint}"
         )

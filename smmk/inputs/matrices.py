@@ -118,7 +118,8 @@ def check_finite(X: Array) -> None:
         if np.isfinite(sum(totals)):
             return
     for k, matrix in enumerate(X):
-        for row, column in np.argwhere(~np.isfinite(matrix))[:1]:
+        if not np.isfinite(matrix).all():
+            row, column = np.argwhere(~np.isfinite(matrix))[0]
             found = "NaN" if np.isnan(matrix[row, column]) else "infinity"
             raise ValueError(
                 f"X contains {found}, first in sample {k} at row {row}, column {column}. "
@@ -134,10 +135,11 @@ def check_scale(X: Array) -> None:
 
 def check_length(X: Array, n: int) -> None:
     if len(X) != n:
-        hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)."
+        hint = ""
+        if n == X.shape[2] or X.shape[1:] == (n, 1):
+            hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)."
         raise ValueError(
-            f"X holds {len(X)} matrices but y has {n} values; the lengths are inconsistent."
-            + hint * (n in (X.shape[2], X.shape[1] * (X.shape[2] == 1)))
+            f"X holds {len(X)} matrices but y has {n} values; the lengths are inconsistent.{hint}"
         )
 
 

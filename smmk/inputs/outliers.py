@@ -16,7 +16,7 @@ _GAP_IN_Y = 100
 _WILD_SHARE = 0.01
 
 
-def without_wild_samples(X: Array, positions: Array) -> Array:
+def without_wild_samples(X: Array, positions: Array, what: str) -> Array:
     """X, or a copy in which a few wild matrices are clipped to each entry's range in the others.
 
     One of them could set the penalty's scale and the loss of its fold. Clipping, unlike dropping,
@@ -35,9 +35,9 @@ def without_wild_samples(X: Array, positions: Array) -> Array:
     clipped[wild] = X[order[-1]]
     clipped[wild] = X[wild].clip(clipped.min(axis=0), clipped.max(axis=0))
     warnings.warn(
-        f"{len(wild)} of the matrices, first sample {positions[wild[0]]}, lie over {_GAP_IN_X} "
-        "times further out than any other. They were taken for errors, and clipped to the range "
-        "of the rest.",
+        f"{what} lies over {_GAP_IN_X} times further out in {len(wild)} sample(s), first sample "
+        f"{positions[wild[0]]}, than in any other. That was taken for an error, and clipped to the "
+        "range of the rest.",
         stacklevel=5,
     )
     return clipped

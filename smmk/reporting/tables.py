@@ -13,7 +13,7 @@ from smmk.search.model import Model
 from smmk.search.state import State
 
 _SHOWN = 5
-_BEYOND_CHANCE = 0.6  # the trust that noise reaches in about one search of 20
+_BEYOND_CHANCE = 5.5  # the gain in log likelihood that noise reaches in about one search of 20
 _LEVELS_SHOWN = 19
 
 
@@ -43,7 +43,7 @@ def overview(state: State) -> dict[str, str]:
 
 def is_informative(state: State, position: int) -> bool:
     validation = state.validation_of(position)
-    return validation is None or validation.trust >= _BEYOND_CHANCE
+    return validation is None or validation.gain >= _BEYOND_CHANCE
 
 
 def has_own_settings(state: State, position: int) -> bool:
@@ -165,7 +165,7 @@ def inference_tables(state: State, first: int) -> Iterator[pd.DataFrame]:
         row = {"Permutation test": "X adds nothing", "resamples": test.n_permutations}
         yield pd.DataFrame([row | {"p-value": test.p_value}])
     boot = state.inference.get("bootstrap")
-    if boot is None or len(state.models) > 1:
+    if boot is None or len(state.models) > 1 or not is_informative(state, 0):
         return
     if boot.coef is not None:
         where, names = leading_entries(boot.coef, state, first)

@@ -32,7 +32,7 @@ def build(name: str, old: dict[str, Any]) -> Any:
             return schema.build("layout", old | {"flat": False})
         case "Validation":
             old["table"].insert(1, "kind", old["table"]["directions"])
-            return schema.build("validation", old | {"trust": 1.0})
+            return schema.build("validation", old | {"gain": np.inf})
         case "Member":
             penalty = schema.build("penalty", {"name": old["setting"]["penalty"]})
             setting = schema.build("setting", old["setting"] | {"penalty": penalty})
@@ -50,8 +50,7 @@ def build(name: str, old: dict[str, Any]) -> Any:
 
 
 def _model(old: dict[str, Any], shares: Any) -> Any:
-    adjustment = np.zeros(len(old["members"][0].free))
-    new = {"base_models": old["members"], "shares": shares, "adjustment": adjustment}
+    new = {"base_models": old["members"], "shares": shares, "effects": None}
     return schema.build("model", old | new | {"joint": False})
 
 

@@ -31,8 +31,8 @@ _RECORDS: dict[str, tuple[type, str]] = {
     ),
     "layout": (Layout, "shape rows columns flat"),
     "covariates": (CovariateCode, "columns levels"),
-    "validation": (Validation, "table metric loss error n_folds trust"),
-    "model": (Model, "base_models weights shares adjustment ladder joint"),
+    "validation": (Validation, "table metric loss error n_folds gain"),
+    "model": (Model, "base_models weights shares effects ladder joint"),
     "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes"),
     "base model": (
         BaseModel,

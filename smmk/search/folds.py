@@ -23,6 +23,7 @@ from smmk.runtime.arrays import Array
 DEFAULT_FOLDS = 5
 # With this many held out, and this many of the rarest class, further folds change no choice.
 _ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS = 40_000, 2_000
+_OFTEN = 10  # times that a matrix recurs; more than repeated ratings of one subject would give
 _MANY_GROUPS = 2000  # the stratified splitter is slow on more
 _WAY_OUT = "Fix every choice (rank, lam, loss and, for a ladder, H and directions='separate')"
 
@@ -155,6 +156,18 @@ def names_samples(cv: Any) -> bool:
     return isinstance(cv, PredefinedSplit) or not (np.isscalar(cv) or hasattr(cv, "split"))
 
 
+def _is_discrete_design(duplicates: Array, response: Array, sizes: list, count: int) -> bool:
+    """Whether equal matrices are trials of a design, rather than copies that would leak.
+
+    They are if too few to split, or if each recurs often and with other responses.
+    """
+    distinct = duplicates.max() + 1
+    if min(sizes or [distinct]) < 2 * count:
+        return True
+    varies = _crossed(duplicates, response).max() + 1 > distinct
+    return bool(varies and distinct * _OFTEN <= len(response))
+
+
 def _counted_folds(
     count: int,
     response: Array,
@@ -180,9 +193,8 @@ def _counted_folds(
     if (
         groups is None
         and duplicates is not None
-        and min(sizes or [duplicates.max() + 1]) < 2 * count
+        and _is_discrete_design(duplicates, response, sizes, count)
     ):
-        # So few distinct matrices are a discrete design rather than accidental copies.
         return _counted_folds(count, response, classify, None, None, seed)
     available = int(min(sizes) if classify else units.max() + 1)
     if available < (2 if classify else 3):

@@ -18,7 +18,7 @@ class Model:
     base_models: list[BaseModel]
     weights: Array
     shares: Array  # of the base models in the average
-    adjustment: Array  # (1 + covariates,) added to the first score's free coefficients
+    effects: Array | None  # (1 + covariates,) calibrated free coefficients of the first score
     ladder: Ladder | None
     joint: bool = False  # whether the score is one class's in a softmax
 
@@ -43,8 +43,9 @@ class Model:
     def free(self) -> Array:
         """(1 + covariates, scores): the intercepts, then the covariates' effects."""
         free = self.total([base.free for base in self.base_models]).copy()
+        if self.effects is not None:
+            free[:, 0] = self.effects
         free[0] += self.total([base.function.offset for base in self.base_models])
-        free[:, 0] += self.adjustment
         return free
 
     def scores(self, inputs: Array, covariates: Array) -> Array:

@@ -1,11 +1,14 @@
 """Each model's share of an average, and the evidence that any of them knows something."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.special import expit
 
 from smmk.calibration.base import spread_of
 from smmk.calibration.held_out import HeldOut, smoothed
 from smmk.calibration.regression import Regression, regress
-from smmk.runtime.arrays import Array
+from smmk.runtime.arrays import TINY, Array
 
 _SHARE_SD = 0.4  # of the prior around equal shares; 0.15 was slightly worse on clean data
 # On noise, the best model of a search gains up to about this much held-out log likelihood.
@@ -40,11 +43,26 @@ def stack(held_out: HeldOut, scores: list[Array]) -> Array:
     return shares
 
 
-def trust_in(held_out: HeldOut, scores: Array) -> float:
-    """From 0 to 1: how far these scores' gain over the covariates is beyond chance."""
-    regressions = _Regressions(held_out, [scores])
-    without = regressions.on(regressions.columns[:0], np.ones(0))
-    gain = max(without.loss - regressions.on(regressions.columns, np.ones(1)).loss, 0)
-    effective = held_out.effective_size(regressions.columns[0].T)
-    lost = max(1 - effective / np.count_nonzero(np.bincount(held_out.rows.inputs)), 0)
-    return float(np.tanh(gain / (_CHANCE_GAIN + _CHANCE_GAIN_OF_FEW * lost / np.sqrt(effective))))
+def evidence(held_out: HeldOut, scores: Array) -> tuple[float, float]:
+    """The scores' gain in log likelihood over the covariates; and from 0 to 1, the trust in them.
+
+    Whether X says anything of y is a question about the samples, so the gain ignores weights.
+    """
+    even = replace(held_out, rows=replace(held_out.rows, weights=np.ones(len(scores))))
+    regressions, rows = _Regressions(even, [scores]), even.rows
+    columns, weights = regressions.columns, regressions.weights
+    without, fit = regressions.on(columns[:0], np.ones(0)), regressions.on(columns, np.ones(1))
+    gain = max(without.loss - fit.loss, 0)
+    if rows.categorical:
+        log_odds = without.log_odds(columns[:0], even.free)
+        predicted = log_odds[0] > 0 if rows.n_outputs == 1 else log_odds.argmax(axis=0)
+        if (predicted == rows.response).all():  # nothing is left for X, whose fit has no scale
+            return 0.0, 0.0
+    else:  # the line's misfit is noise too, though the link will remove it
+        p = expit(fit.log_odds(columns, even.free)[0])
+        pearson = np.sum((rows.response - p) ** 2) / (p @ (1 - p))
+        gain *= even.effective_size(columns[0].T) / weights.sum() / max(pearson, TINY)
+    effective = held_out.effective_size(columns[0].T)
+    lost = max(1 - effective / np.count_nonzero(np.bincount(rows.inputs)), 0)
+    chance = _CHANCE_GAIN + _CHANCE_GAIN_OF_FEW * lost / np.sqrt(effective)
+    return gain, float(np.tanh(gain / chance))

@@ -27,7 +27,7 @@ from smmk.search.model import Model
 from smmk.search.racing import Search, opening, run_folds
 from smmk.search.scoring import Scoring
 from smmk.search.selection import Choice, choose, choose_H
-from smmk.search.stacking import trust_in
+from smmk.search.stacking import evidence
 
 TABLE_COLUMNS = [
     *("directions", "kind", "loss", "kernel", "rank", "penalty", "support", "effects"),
@@ -49,7 +49,7 @@ class Validation:
     loss: float
     error: float
     n_folds: int
-    trust: float  # from 0 to 1: how far what X adds to the covariates is beyond chance
+    gain: float  # of X over the covariates, in held-out log likelihood
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Tuner:
         count = max(len(levels), 1) * self.solving.n_init * work.sample.n_outputs
         with counting_fits(count, self.verbose):
             fits = candidate.refit(FoldCache(work, None, candidate.setting.kernel, levels), path)
-        return _models(work.sample, [fits], np.ones(1), calibration.finish([], np.ones(1), H, 1.0))
+        return _models([fits], np.ones(1), calibration.finish([], np.ones(1), H, 1.0))
 
     def _fit_tuned(
         self, work: Workload, scoring: Scoring, groups: Array | None, jobs: Jobs
@@ -135,7 +135,7 @@ class Tuner:
             again = {r.candidate: [Result(r.candidate, r.path)] for r in choice.results}
             run_folds(jobs, scoring, again, range(n_folds, len(work.folds)))
             choice = Choice.of([result for (result,) in again.values()], choice.shares)
-        trust = trust_in(scoring.held_out, choice.average.scores)
+        gain, trust = evidence(scoring.held_out, choice.average.scores)
         calibration = scoring.calibration(leader)
         calibrated = calibration.finish([r.scores for r in choice.results], choice.shares, H, trust)
 
@@ -144,12 +144,10 @@ class Tuner:
             return result.candidate.refit(data, result.path)
 
         fits = in_threads(refit, choice.results, worth_it=True)
-        models = _models(work.sample, fits, choice.shares, calibrated)
+        models = _models(fits, choice.shares, calibrated)
         if not work.sample.categorical:
             models = [_with_mean_of(work.sample, models[0])]
-        return models, Validation(
-            table, self.metric.name, losses.mean, losses.error, n_folds, trust
-        )
+        return models, Validation(table, self.metric.name, losses.mean, losses.error, n_folds, gain)
 
     def _max_rank(self, space: Space) -> float:
         """An average may not break a limit that the user set on the rank or the support."""
@@ -160,18 +158,15 @@ class Tuner:
         return np.inf if max(self.grid.rank) >= min(space.shape) else max(self.grid.rank)
 
 
-def _models(
-    sample: Sample, fits: list[list[BaseModel]], shares: Array, calibrated: Calibrated
-) -> list[Model]:
+def _models(fits: list[list[BaseModel]], shares: Array, calibrated: Calibrated) -> list[Model]:
     """`fits` has each candidate's base model for each output."""
-    models, mean = [], np.average(sample.covariates, 0, sample.weights)
+    models = []
     for k, ladder in enumerate(calibrated.ladders):
         bases, weights = [by_output[k] for by_output in fits], calibrated.weights[:, k].copy()
-        adjustment = np.zeros(len(mean))
-        if calibrated.free is not None:  # the calibration saw scores at the mean covariates
-            replaced = weights @ [base.free[1:, 0] for base in bases]
-            adjustment = calibrated.free[k] + np.append(replaced @ mean[1:], -replaced)
-        models.append(Model(bases, weights, shares, adjustment, ladder, calibrated.joint))
+        effects = None if calibrated.free is None else calibrated.free[k].copy()
+        if effects is not None and len(effects) == 1:  # the scores had their own intercepts
+            effects += weights @ [base.free[0, 0] for base in bases]
+        models.append(Model(bases, weights, shares, effects, ladder, calibrated.joint))
     return models
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smmk.runtime.arrays import Array, compiled
+from smmk.runtime.arrays import TINY, Array, compiled
 from smmk.runtime.parallel import stop_if_interrupted
 
 # From points (m, size) and which problems they belong to: the objectives, their gradients, and
@@ -122,4 +122,6 @@ def minimise_many(
         trials, active = trials[~done[active]], active[~done[active]]
         if not len(active):
             break
-    return Minima(points, np.array(history), objectives, np.minimum(expected / objectives, 1), done)
+    return Minima(
+        points, np.array(history), objectives, np.minimum(expected / (objectives + TINY), 1), done
+    )

@@ -116,5 +116,7 @@ test_that("an ordered factor's order is used", {
   set.seed(1)
   graded <- array(rnorm(12 * 200), c(4, 3, 200))
   grades <- cut(graded[1, 1, ], c(-9, -1, 0, 1, 9), c("d", "a", "c", "b"), ordered_result = TRUE)
-  expect_true("ordinal" %in% smmk(graded, grades)$cv_results$kind)
+  fit <- smmk(graded, grades)
+  expect_true("ordinal" %in% fit$cv_results$kind)
+  expect_gt(mean(predict(fit, graded, "class") == grades), 0.8)
 })
