@@ -125,7 +125,7 @@ def many_classes(options):
         if len(np.unique(y)) == 2:
             continue
         splits = StratifiedShuffleSplit(
-            len(options.seeds), train_size=min(len(y) // 2, 500), random_state=options.seeds[0]
+            2 * len(options.seeds), train_size=min(len(y) // 2, 500), random_state=options.seeds[0]
         )
         losses = []
         for train, test in splits.split(X, y):

@@ -155,3 +155,12 @@ def test_one_wild_covariate_changes_little():
         model = LevelSetClassifier(random_state=0)
         model.fit(X, rng.random(200) < p, covariates=np.r_[z[:2], 999, z[3:]])
     assert abs(model.predict_proba(X, z)[:, 1] - p).mean() < 0.1
+
+
+def test_a_tilt_is_shrunk_with_its_score():
+    for seed in range(4):
+        rng, groups = np.random.default_rng(seed), np.arange(16).repeat(25)
+        X = rng.normal(size=(16, 6, 5))[groups] + rng.normal(0, 0.3, (400, 6, 5))
+        model = LevelSetClassifier(directions="turning", rank=1, random_state=0)
+        model.fit(X, groups % 2, groups=groups)
+        assert -np.log(model.predict_proba(rng.normal(size=(500, 6, 5)))).mean() < 0.75

@@ -10,6 +10,7 @@ from smmk.calibration.regression import Regression, regress
 from smmk.runtime.arrays import Array
 
 _LEAST_SPREAD = 0.3  # of log odds; a bend within less would be noise, and is not extrapolated
+_INTERCEPT_SD = 0.4  # of a class's intercept around its log frequency
 _BLOCKS = 5  # in which covariates' effects are cross-fitted
 _FLOOR_OF_A_SAMPLE = 0.1  # n samples cannot show a probability much below 1 / n
 
@@ -85,13 +86,21 @@ class LearntLink(Calibration):
         """The log odds, with X's part (n, outputs) shrunk to `trust`, and each output's link."""
         rows, weights = self.held_out.rows, self.held_out.information(scores)
         score, targets = scores.T[None], smoothed(rows.targets, weights).T
-        fit = regress(score, free, targets, weights, np.ones(1))
-        log_odds = list(fit.log_odds(score, free)[:, :, None])
+        rates, precision = np.zeros((rows.n_outputs, 1)), 0.0
+        if rows.n_outputs > 1 and len(free) == 1:
+            # The scores have intercepts already, which a few held-out errors should not overturn.
+            rates, precision = np.log(self.held_out.training.means)[:, None], 1 / _INTERCEPT_SD**2
+        fit = regress(score, free, targets, weights, np.ones(1), 0, rates, precision)
+        log_odds = list((fit.log_odds(score, free) + rates)[:, :, None])
         log_odds = against_the_rest(log_odds) if rows.n_outputs > 1 else log_odds
         sets = [(s[:, 0], y, weights) for s, y in zip(log_odds, rows.targets.T, strict=True)]
         links = fit_links(sets, self.held_out.probe, _LEAST_SPREAD)
         # The covariates are fitted again beside what is left of X, so they never shrink with it.
         kept = trust * fit.weights
-        refit = regress(score[:0], free, targets, weights, np.ones(0), offset=kept * score[0])
+        refit = regress(
+            score[:0], free, targets, weights, np.ones(0), 0, rates + kept * score[0], precision
+        )
         bends = 1.0 if len(free) > 1 else trust
-        return Regression(kept, refit.free, refit.loss), [k.around_identity(bends) for k in links]
+        return Regression(kept, refit.free + rates, refit.loss), [
+            k.around_identity(bends) for k in links
+        ]

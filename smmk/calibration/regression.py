@@ -34,6 +34,7 @@ def regress(
     start: Array,
     precision: Array | float = 0.0,
     offset: Array | float = 0.0,
+    intercept_precision: float = 0.0,
 ) -> Regression:
     """Projected Newton steps from the model weights `start`, whose prior has this `precision`.
 
@@ -41,7 +42,7 @@ def regress(
     """
     m, outputs = len(scores), len(targets)
     on_free = np.full((outputs, len(free)), 1 / COVARIATE_SD**2)
-    on_free[:, 0] = _VAGUE
+    on_free[:, 0] = _VAGUE + intercept_precision
     prior = np.diag(np.append(np.full(m, _VAGUE), on_free))
     prior[:m, :m] += precision
 

@@ -1,12 +1,13 @@
 """Linear models by maximum likelihood: logistic, or multinomial in all the classes at once."""
 
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
 from smmk.calibration.base import Calibration
 from smmk.candidates.base import Candidate, Proposal
-from smmk.candidates.results import Path, Result
+from smmk.candidates.results import Path, Result, best_of
 from smmk.candidates.shared import Shared, is_likelihood
 from smmk.candidates.workload import FoldCache, Workload
 from smmk.fitting.base_model import BaseModel
@@ -38,6 +39,11 @@ class Likelihood(Shared):
             soft = self.setting.penalty.nuclear or self.is_full_rank(work)
             high = min(high, 1 if soft else 0)
         return super().steps(work, high, low)
+
+    def neighbours(self, work: Workload, bests: list[Result]) -> Iterator[Self]:
+        """Among many classes, only the leader goes on to a higher rank."""
+        if work.sample.n_outputs == 1 or best_of(bests).candidate == self:
+            yield from super().neighbours(work, bests)
 
     def is_full_rank(self, work: Workload) -> bool:
         return self.setting.rank >= min(work.space.shape) and not self.setting.penalty.nuclear

@@ -71,7 +71,7 @@ class TurningLink(LearntLink):
         self, score: Array, tilt: Array, H: int, trust: float
     ) -> tuple[float, Ladder, Array]:
         held_out, spread = self.held_out, score.std() + TINY
-        kappa = self._best_tilt(score, tilt)
+        kappa = trust * self._best_tilt(score, tilt)
         width = np.maximum(1 + kappa * tilt, _LEAST_WIDTH)
         # The level at which the sets meet comes first, then the usual free columns.
         free = np.vstack([np.ones(len(score)), held_out.free / width])

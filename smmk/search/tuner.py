@@ -128,6 +128,7 @@ class Tuner:
         losses, table = choice.average.by_H[H], _table(results, choice, H)
 
         n_folds, leader = len(scoring.held_out.folds), choice.results[0].candidate
+        gain, trust = evidence(scoring.held_out, choice.average.scores)
         if leader.calibration.learns and len(work.folds) > n_folds:
             scoring = replace(
                 scoring, held_out=HeldOut.of(work.sample, work.folds[n_folds:], groups)
@@ -135,7 +136,8 @@ class Tuner:
             again = {r.candidate: [Result(r.candidate, r.path)] for r in choice.results}
             run_folds(jobs, scoring, again, range(n_folds, len(work.folds)))
             choice = Choice.of([result for (result,) in again.values()], choice.shares)
-        gain, trust = evidence(scoring.held_out, choice.average.scores)
+            # A fluke seldom holds on both sets of folds.
+            gain, trust = min((gain, trust), evidence(scoring.held_out, choice.average.scores))
         calibration = scoring.calibration(leader)
         calibrated = calibration.finish([r.scores for r in choice.results], choice.shares, H, trust)
 
