@@ -30,7 +30,7 @@ class Separate(Candidate):
         if work.space.of_entries and work.grid.directions is None:
             like = best_with_ridge(bests)
             for loss in work.grid.loss or [margin_loss(work)]:
-                yield Proposal(cls(like.setting).varied(loss=loss), 1, 0, like)
+                yield Proposal(cls(like.setting).varied(loss=loss), 1, 1, like)
 
     def is_valid(self, work: Workload) -> bool:
         return super().is_valid(work) and self.setting.loss != "adaptive"
