@@ -95,3 +95,8 @@ def test_one_search_scores_all_the_classes(data, scoring):
         single = LevelSetClassifier(**options, lam=row.lam)
         scores = cross_val_score(single, data.X, y, cv=KFold(3), scoring=scoring or "neg_log_loss")
         assert row.cv_loss == pytest.approx(-scores.mean())
+
+
+def test_too_many_effects_for_one_search_are_refused(grades):
+    with pytest.raises(ValueError, match="2,495 effects"):
+        LevelSetClassifier().fit(*grades, covariates=pd.Categorical(np.arange(3400) % 500))

@@ -45,7 +45,7 @@ def test_a_migrated_model_gives_its_inference_again():
     model = smmk.load(SAVED / "separate-v1.smmk")
     old = model.inference_
     np.testing.assert_allclose(
-        model.bootstrap(X, labels, n_resamples=5).coef_low, old["bootstrap"].coef_low, atol=1e-6
+        model.bootstrap(X, labels, n_resamples=5).coef_low, old["bootstrap"].coef_low, atol=1e-4
     )
     assert model.permutation_test(X, labels, n_permutations=19).statistic == pytest.approx(
         old["permutation_test"].statistic

@@ -244,5 +244,5 @@ class LadderEstimator(Estimator):
 
     @property
     def directions_(self) -> Any:
-        """ "separate", "shared" or "turning"."""
+        """The value of `directions` that the fit has."""
         return self._per_model(lambda model: kind_named(model.base_models[0].kind).directions)

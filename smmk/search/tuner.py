@@ -19,6 +19,7 @@ from smmk.fitting.spaces import Space
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 from smmk.runtime.jobs import Jobs
+from smmk.runtime.limits import MAX_COVARIATES
 from smmk.runtime.parallel import in_threads, using_cores
 from smmk.runtime.progress import counting_fits
 from smmk.search.folds import merge_duplicates
@@ -84,6 +85,12 @@ class Tuner:
         with using_cores(self.n_jobs):
             if not self.searches:
                 return self._fit_fixed(Workload(space, sample, self.grid, self.solving, [])), []
+            effects = (sample.covariates.shape[1] - 1) * sample.n_outputs
+            if effects > MAX_COVARIATES:  # they are calibrated in one regression
+                raise ValueError(
+                    f"The covariates have {effects:,} effects over the classes, more than the "
+                    f"limit of {MAX_COVARIATES:,} for a search. Merge rare levels."
+                )
             folds = split(cv)
             n_folds = len(folds)
             if cv is None and self._gains_from_finer_folds(sample):
