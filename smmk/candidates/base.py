@@ -34,7 +34,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Candidate:
-    """One setting of one kind of model. It learns from a fold's training part alone.
+    """One setting of one kind of model. In a fold, it is fitted to the training part.
 
     A kind must name itself and its calibration. By default it is a plain classifier, fitted by
     the alternating loop to each class against the rest.

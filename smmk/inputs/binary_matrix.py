@@ -72,8 +72,11 @@ def read_new_rows(Y: Any, layout: Layout, columns: pd.Index | None, unstored: st
 
 def in_triplet_order(Y: Any, cv: Any) -> Any:
     """Fold labels for a frame of triplets follow its index."""
-    is_triplets = isinstance(Y, pd.DataFrame) and set(Y.columns) == set(_TRIPLET_COLUMNS)
-    return in_sample_order(Y, cv=cv)[0] if is_triplets else cv
+    return in_sample_order(Y, cv=cv)[0] if _is_triplet_frame(Y) else cv
+
+
+def _is_triplet_frame(Y: Any) -> bool:
+    return isinstance(Y, pd.DataFrame) and set(Y.columns) == set(_TRIPLET_COLUMNS)
 
 
 def _check_shape(found: tuple[int, ...], shape: tuple[int, int] | None) -> None:
@@ -83,7 +86,7 @@ def _check_shape(found: tuple[int, ...], shape: tuple[int, int] | None) -> None:
 
 def _triplet_parts(Y: Any, shape: tuple[int, int] | None) -> Any:
     """The rows, columns and values, if Y is in one of the forms of triplets."""
-    if isinstance(Y, pd.DataFrame) and set(Y.columns) == set(_TRIPLET_COLUMNS):
+    if _is_triplet_frame(Y):
         return [Y[name] for name in _TRIPLET_COLUMNS]
     if isinstance(Y, tuple) and len(Y) == 3 and all(np.ndim(part) == 1 for part in Y):
         parts: tuple = Y

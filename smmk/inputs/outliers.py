@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 
+from smmk.inputs.structure import pieces
 from smmk.runtime.arrays import Array
 
 _LEAST_SAMPLES = 20  # with fewer, it is unclear what is usual
 _PROBE = 31  # samples from which each entry's centre and spread are taken
-_PIECE = 200_000  # values handled at a time
 # Heavy tails leave gaps too. Among Cauchy values, one study in 10 has a gap like the first,
 # and one in 100 like the second. Clipping y moves its mean, so there the bar is higher.
 _GAP_IN_X = 10
@@ -50,8 +50,9 @@ def _distances(X: Array) -> Array:
     centre, spread = probe[len(probe) // 2], probe[-1 - trimmed] - probe[trimmed]
     # An entry that is nearly always the same is measured like the widest of the others.
     spread[spread == 0] = spread.max() or 1.0
-    pieces = np.array_split(X, min(len(X), 1 + X.size // _PIECE))
-    return np.concatenate([(np.abs(piece - centre) / spread).max(axis=(1, 2)) for piece in pieces])
+    return np.concatenate(
+        [(np.abs(piece - centre) / spread).max(axis=(1, 2)) for piece in pieces(X)]
+    )
 
 
 def response_range(y: Array) -> tuple[float, float]:

@@ -16,7 +16,7 @@ def _precision(X: Array) -> float:
     return float(np.finfo(X.dtype).eps) if X.dtype.kind == "f" else 0.0
 
 
-def _pieces(X: Array) -> list[Array]:
+def pieces(X: Array) -> list[Array]:
     return np.array_split(X, min(len(X), 1 + X.size // _PIECE))
 
 
@@ -34,7 +34,7 @@ def _agree(A: Array, B: Array) -> bool:
     spread = np.median(np.abs(probe - np.median(probe, axis=0)), axis=0)
     return all(
         np.allclose(a * 1.0, b * 1.0, rtol=2 * _precision(A), atol=_NEGLIGIBLE_ASYMMETRY * spread)
-        for a, b in zip(_pieces(A), _pieces(B), strict=True)
+        for a, b in zip(pieces(A), pieces(B), strict=True)
     )
 
 

@@ -24,11 +24,11 @@ _NEAR = 0.02  # of the loss, which a little more tuning may make up
 _BY_CHANCE = 2  # standard errors by which it may trail
 
 
-def opening(work: Workload) -> Requests:
+def opening(work: Workload, paths: Paths) -> Requests:
     """The candidates of the first round."""
     asked = work.grid.directions
     kinds = [kind for kind in kinds_for(asked) if asked or kind.opens_search]
-    if requests := _requests(work, Paths(work), chain(*(kind.first(work) for kind in kinds))):
+    if requests := _requests(work, paths, chain(*(kind.first(work) for kind in kinds))):
         return requests
     raise ValueError(
         "No model fits these choices together: support, the other penalties and "
@@ -83,7 +83,7 @@ class Search:
 
     def run(self) -> list[Result]:
         """Explore the structures; then try each kind's variants of the best, once."""
-        self._follow(opening(self.work), explore=True)
+        self._follow(opening(self.work, self.paths), explore=True)
         kinds = kinds_for(self.work.grid.directions)
         variants = chain(*(kind.variants(self.work, self._bests()) for kind in kinds))
         self._follow(self._new(variants), explore=False)

@@ -14,7 +14,7 @@ _SHARE_SD = 0.4  # of the prior around equal shares; 0.15 was slightly worse on 
 # On noise, the best model of a search gains up to about this much held-out log likelihood.
 _CHANCE_GAIN = 8.0
 # Groups and weights can leave few effective samples, on which such a fluke would give confident
-# errors. This keeps the log loss on noise below 0.78 in all but about one fit in 500.
+# errors. This keeps the log loss on noise below 0.78 in all but one fit in a few hundred.
 _CHANCE_GAIN_OF_FEW = 110.0
 
 

@@ -25,6 +25,7 @@ from smmk.runtime.progress import counting_fits
 from smmk.search.folds import merge_duplicates
 from smmk.search.metrics import Metric
 from smmk.search.model import Model
+from smmk.search.paths import Paths
 from smmk.search.racing import Search, opening, run_folds
 from smmk.search.scoring import Scoring
 from smmk.search.selection import Choice, choose, choose_H
@@ -115,7 +116,7 @@ class Tuner:
             return [models[k] for k in np.argsort(order)], [validation]
 
     def _fit_fixed(self, work: Workload) -> list[Model]:
-        ((candidate, path),) = opening(work).items()
+        ((candidate, path),) = opening(work, Paths(work)).items()
         nothing = HeldOut(work.sample, work.sample.take(slice(0)), [], None)
         calibration = candidate.calibration(nothing, self.rule, self.grid.H)
         (H,) = calibration.sizes(final=True)
