@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
@@ -39,6 +39,11 @@ def lasso(X, y, new):
 def forest(X, y, new):
     grid = {"min_samples_leaf": [1, 3], "max_features": ["sqrt", 0.2]}
     return _tuned(RandomForestClassifier(200, random_state=0), grid, X, y, new).clip(1e-3, 1 - 1e-3)
+
+
+def extra_trees(X, y, new):
+    grid = {"max_features": ["sqrt", 0.3]}
+    return _tuned(ExtraTreesClassifier(300, random_state=0), grid, X, y, new)
 
 
 def rbf_svc(X, y, new):

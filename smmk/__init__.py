@@ -5,7 +5,7 @@ from smmk.estimators.classifiers import LevelSetClassifier, MatrixClassifier
 from smmk.estimators.loading import load
 from smmk.estimators.probability_matrix import ProbabilityMatrix
 from smmk.estimators.regressor import LevelSetRegressor
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.preprocessing import MatrixScaler
 
 __version__ = "0.1.0"

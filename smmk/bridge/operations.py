@@ -13,7 +13,7 @@ from scipy import sparse
 from smmk import __version__, datasets
 from smmk.estimators import loading
 from smmk.estimators.loading import ESTIMATORS, read_estimator
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.inputs.binary_matrix import read_entries_like
 from smmk.inputs.labels import has_numbers, names_of
 from smmk.inputs.matrices import Layout, NamedMatrices

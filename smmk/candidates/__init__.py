@@ -2,6 +2,7 @@
 
 from smmk.candidates.base import Candidate
 from smmk.candidates.common_factors import CommonFactors
+from smmk.candidates.full_rank_kernel import FullRankKernel, SingleFullRankKernel
 from smmk.candidates.likelihood import Likelihood, SingleLikelihood
 from smmk.candidates.ordinal import Ordinal
 from smmk.candidates.ranked import Ranked
@@ -16,8 +17,10 @@ KINDS: list[type[Candidate]] = [
     CommonFactors,
     Likelihood,
     Ranked,
+    FullRankKernel,
     Shared,
     SingleLikelihood,
+    SingleFullRankKernel,
     Single,
     Turning,
     Separate,

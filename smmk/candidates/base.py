@@ -14,8 +14,9 @@ from smmk.candidates.workload import FoldCache, Workload
 from smmk.fitting import alternating
 from smmk.fitting.base_model import BaseModel
 from smmk.fitting.designs.base import Task
-from smmk.fitting.penalties import PENALTIES, Penalty
+from smmk.fitting.penalties import FROBENIUS, PENALTIES, Penalty
 from smmk.fitting.setting import Setting
+from smmk.fitting.spaces import Space
 from smmk.fitting.training import plain_task
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
@@ -58,9 +59,9 @@ class Candidate:
         """The user's lists, crossed in full with a start for each "auto"."""
         grid = work.grid
         for kernel, support, penalty, effects, loss in product(
-            grid.kernel or neighbours.first_kernels(work.space),
+            grid.kernel or work.shortlist,
             grid.support or neighbours.first_supports(work.space),
-            grid.penalty or cls.first_penalties(work),
+            cls.first_penalties(work),
             grid.effects or [True, False],
             grid.loss or cls.first_losses(work),
         ):
@@ -70,8 +71,13 @@ class Candidate:
 
     @classmethod
     def first_penalties(cls, work: Workload) -> list[Penalty]:
-        inputs, shape = work.sample.inputs, work.space.shape
-        return [penalty for penalty in PENALTIES.values() if penalty.is_worth_trying(inputs, shape)]
+        penalties = work.grid.penalty or [
+            penalty
+            for penalty in PENALTIES.values()
+            if "entries" in penalty.extends_to or not work.space.of_entries
+            if penalty.is_worth_trying(work.clues)
+        ]
+        return [penalty.settled(work.clues) for penalty in penalties]
 
     @classmethod
     def first_losses(cls, work: Workload) -> list[str]:
@@ -88,7 +94,12 @@ class Candidate:
         """What to try next, since this did well. `bests` has each candidate's best result."""
         own = [best for best in bests if type(best.candidate) is type(self)]
         (result,) = (best for best in own if best.candidate == self)
-        for nearby in (neighbours.ranks, neighbours.supports, neighbours.kernels):
+        for nearby in (
+            neighbours.ranks,
+            neighbours.supports,
+            neighbours.kernels,
+            neighbours.penalties,
+        ):
             yield from map(type(self), nearby(result, own, work))
 
     @classmethod
@@ -110,7 +121,25 @@ class Candidate:
             all(use in setting.penalty.extends_to for use, used in uses.items() if used)
             and not (setting.kernel and setting.support)
             and setting.rank <= neighbours.full_rank(setting, work.space)
+            and setting.penalty.allows(setting.rank, work.space.shape, work.space.symmetric)
+            and not self._yields_to_symmetric(work)
         )
+
+    def _yields_to_symmetric(self, work: Workload) -> bool:
+        """In a network, B is averaged with its transpose, which can double its rank."""
+        setting, grid, space = self.setting, work.grid, work.space
+        if grid.penalty or space.of_entries or setting.kernel or setting.support:
+            return False
+        if not space.symmetric or setting.penalty.keeps_symmetry:
+            return False
+        return setting.penalty == FROBENIUS or bool(grid.rank and setting.rank < min(space.shape))
+
+    def is_safe(self, space: Space) -> bool:
+        """Whether this is flat ridge regression, which is hard to beat on a small noisy study."""
+        setting = self.setting
+        flat = not (setting.kernel or setting.support or space.of_entries)
+        smooth = setting.loss == "logistic" and setting.penalty.is_plain
+        return flat and smooth and setting.rank >= min(space.shape)
 
     # How to fit
 
@@ -176,7 +205,7 @@ class Candidate:
 
 def best_with_ridge(bests: list[Result]) -> Result:
     """The structure on which to try other losses, which seldom gain from a soft rank."""
-    return min(bests, key=lambda best: (best.setting.penalty.nuclear, best.loss))
+    return min(bests, key=lambda best: (best.setting.penalty.on_factors, best.loss))
 
 
 def margin_loss(work: Workload) -> str:

@@ -10,6 +10,7 @@ from smmk.candidates.likelihood import Likelihood
 from smmk.candidates.results import Result
 from smmk.candidates.workload import Workload
 from smmk.fitting.parametrisations import OwnFactors, Parametrisation, product, unit
+from smmk.fitting.spaces import Space
 from smmk.runtime.arrays import Array
 
 _POWER_STEPS = 4
@@ -20,7 +21,9 @@ class CommonFactors(Likelihood):
 
     def is_valid(self, work: Workload) -> bool:
         several = work.sample.n_outputs > 1
-        return super().is_valid(work) and several and not self.setting.penalty.nuclear
+        penalty = self.setting.penalty
+        has_factors = not (penalty.on_factors or penalty.keeps_symmetry)
+        return super().is_valid(work) and several and has_factors
 
     def first_ranks(self, work: Workload) -> list[int]:
         return work.grid.rank or [min(2, *work.space.shape)]
@@ -31,6 +34,9 @@ class CommonFactors(Likelihood):
             yield self.varied(rank=1)
 
     def is_full_rank(self, work: Workload) -> bool:
+        return False
+
+    def is_safe(self, space: Space) -> bool:
         return False
 
     def parametrise(self, work: Workload, outputs: int, variances: Array) -> Parametrisation:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from math import prod
 
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.penalties import Penalty
 
 
@@ -25,6 +25,12 @@ class Grid:
     @property
     def size(self) -> int:
         return prod(len(values) for values in self._lists() if values is not None)
+
+    def leaves_room_for(self, directions: str) -> bool:
+        """Whether the user has fixed nothing that a screened kernel of this kind would break."""
+        if self.rank or self.lam or self.loss or self.penalty or any(self.H or []):
+            return False
+        return None in (self.support or [None]) and directions in (self.directions or [directions])
 
     @property
     def is_one_point(self) -> bool:

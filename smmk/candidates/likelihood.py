@@ -11,8 +11,9 @@ from smmk.candidates.results import Path, Result, best_of
 from smmk.candidates.shared import Shared, is_likelihood
 from smmk.candidates.workload import FoldCache, Workload
 from smmk.fitting.base_model import BaseModel
+from smmk.fitting.least_squares import LeastSquaresFits
 from smmk.fitting.likelihood import LikelihoodFits
-from smmk.fitting.parametrisations import FullRank, OwnFactors, Parametrisation
+from smmk.fitting.parametrisations import FullRank, Parametrisation
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 
@@ -36,7 +37,7 @@ class Likelihood(Shared):
     def steps(self, work: Workload, high: int, low: int) -> range:
         """Many classes start with fewer penalties, and fewest where the rank does the work."""
         if work.sample.n_outputs > 1:
-            soft = self.setting.penalty.nuclear or self.is_full_rank(work)
+            soft = self.setting.penalty.on_factors or self.is_full_rank(work)
             high = min(high, 1 if soft else 0)
         return super().steps(work, high, low)
 
@@ -46,25 +47,25 @@ class Likelihood(Shared):
             yield from super().neighbours(work, bests)
 
     def is_full_rank(self, work: Workload) -> bool:
-        return self.setting.rank >= min(work.space.shape) and not self.setting.penalty.nuclear
+        return self.setting.penalty.is_ridge(self.setting.rank, work.space.shape)
 
     def parametrise(self, work: Workload, outputs: int, variances: Array) -> Parametrisation:
         if self.is_full_rank(work):
             return FullRank(outputs, variances)
-        return OwnFactors(outputs, variances, self.setting.rank)
+        return self.setting.penalty.parametrise(outputs, variances, self.setting.rank)
 
     def sample(self, work: Workload) -> Sample:
         """The data to fit. Coefficients on its inputs must serve for X itself."""
         return work.sample
 
-    def _fits(self, work: Workload) -> LikelihoodFits:
+    def _fits(self, work: Workload) -> LikelihoodFits | LeastSquaresFits:
         def parametrise(variances: Array) -> Parametrisation:
             return self.parametrise(work, work.sample.n_outputs, variances)
 
         sample, full = self.sample(work), self.is_full_rank(work)
         return LikelihoodFits(sample, self.setting, full, parametrise, work.solving)
 
-    def _baseline(self, fits: LikelihoodFits, fold: FoldCache) -> Array:
+    def _baseline(self, fits: LikelihoodFits | LeastSquaresFits, fold: FoldCache) -> Array:
         rates = fits.base_rates(fold.train)
         return rates if self.calibration.learns else np.zeros_like(rates)
 

@@ -6,34 +6,20 @@ from itertools import product
 
 from smmk.candidates.results import Result, best_of
 from smmk.candidates.workload import Workload
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.setting import Setting
 from smmk.fitting.spaces import Space
 
-AUTO_KERNELS: list[MatrixKernel | None] = [
-    None,
-    MatrixKernel("rbf", None),
-    MatrixKernel(None, "rbf"),
-    MatrixKernel(None, None, whole="rbf"),
-    MatrixKernel("laplacian", None),
-    MatrixKernel(None, "laplacian"),
-    MatrixKernel(None, None, whole="laplacian"),
-]
 _SUPPORTS = (2, 4, 8, 16, 32)
 _SUPPORT_STEPS = 4  # a neighbouring support differs by a quarter, so a doubling takes three rounds
 _BANDWIDTHS = (1 / 8, 16)  # beyond these, a kernel is all but the identity, or linear
 _RANK_PAYS = 1e-3  # the share of the loss that one more rank must have saved
+_BANDWIDTH_PAYS = 0.02  # the same for the last change of bandwidth
+_WIDENED = 3  # the best candidates of a kind get other bandwidths
 
 
 def full_rank(setting: Setting, space: Space) -> int:
     return min([space.full_rank(setting.kernel), *(setting.support or ())])
-
-
-def first_kernels(space: Space) -> list[MatrixKernel | None]:
-    if min(space.shape) == 1:  # one side is the whole matrix
-        long_side = "rows" if space.shape[0] > 1 else "columns"
-        return [k for k in AUTO_KERNELS if k is None or {long_side, "whole"} & set(k.sides)]
-    return AUTO_KERNELS
 
 
 def first_supports(space: Space) -> list[tuple[int, int] | None]:
@@ -49,7 +35,7 @@ def first_ranks(setting: Setting, work: Workload) -> list[int]:
     if setting.support is not None:
         return [1]
     if setting.kernel is not None:
-        return [1, full]
+        return [1, full] if work.shortlist.get(setting.kernel, True) else [full]
     found = setting.penalty.first_ranks(full)
     # At full rank, entries say nothing about each other.
     return found[:2] if work.space.of_entries else found
@@ -89,14 +75,31 @@ def supports(result: Result, bests: list[Result], work: Workload) -> Iterator[Se
             yield replace(result.setting, support=(sizes[0], sizes[1]))
 
 
+def penalties(result: Result, bests: list[Result], work: Workload) -> Iterator[Setting]:
+    """Other shapes of the penalty, for its best result."""
+    penalty = result.setting.penalty
+    if result is best_of([best for best in bests if best.setting.penalty.name == penalty.name]):
+        for other in penalty.neighbours(work.space.shape):
+            yield replace(result.setting, penalty=other)
+
+
 def kernels(result: Result, bests: list[Result], work: Workload) -> Iterator[Setting]:
     """Other bandwidths for the best of each kernel, and both sides for the leader."""
     kernel = result.setting.kernel
-    if work.grid.kernel is not None or kernel is None:
+    if work.grid.kernel is not None or kernel is None or "linear" in kernel.sides.values():
         return
-    alike = [b for b in bests if b.setting.kernel and b.setting.kernel.sides == kernel.sides]
-    for bandwidth in (kernel.bandwidth / 2, kernel.bandwidth * 2):
-        if result is best_of(alike) and _BANDWIDTHS[0] <= bandwidth <= _BANDWIDTHS[1]:
-            yield replace(result.setting, kernel=replace(kernel, bandwidth=bandwidth))
-    if result is best_of(bests) and (name := kernel.rows or kernel.columns):
+    alike = [b for b in bests if b.setting.kernel and _same_but_width(b.setting.kernel, kernel)]
+    if result is not best_of(alike) or result not in sorted(bests, key=lambda b: b.loss)[:_WIDENED]:
+        return
+    others = [best.loss for best in alike if best.setting.kernel != kernel]
+    if not others or result.loss < min(others) - _BANDWIDTH_PAYS * abs(result.loss):
+        for bandwidth in (kernel.bandwidth / 2, kernel.bandwidth * 2):
+            if _BANDWIDTHS[0] <= bandwidth <= _BANDWIDTHS[1]:
+                yield replace(result.setting, kernel=replace(kernel, bandwidth=bandwidth))
+    name = kernel.rows or kernel.columns
+    if name and kernel.pooling == "auto" and result is best_of(bests) and not work.space.symmetric:
         yield replace(result.setting, kernel=replace(kernel, rows=name, columns=name))
+
+
+def _same_but_width(one: MatrixKernel, other: MatrixKernel) -> bool:
+    return replace(one, bandwidth=other.bandwidth) == other

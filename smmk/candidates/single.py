@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 from smmk.calibration.base import Calibration
 from smmk.candidates.base import Candidate, Proposal, best_with_ridge
+from smmk.candidates.full_rank_kernel import SingleFullRankKernel
 from smmk.candidates.likelihood import SingleLikelihood
 from smmk.candidates.results import Result
 from smmk.candidates.workload import Workload
+
+_BATCHED = SingleLikelihood, SingleFullRankKernel
 
 
 class Single(Candidate):
@@ -22,5 +25,5 @@ class Single(Candidate):
             yield Proposal(cls(like.setting).varied(loss="robust_logistic"), 0, -3, like)
 
     def is_valid(self, work: Workload) -> bool:
-        taken = SingleLikelihood(self.setting).is_valid(work)
+        taken = any(kind(self.setting).is_valid(work) for kind in _BATCHED)
         return super().is_valid(work) and self.setting.loss != "adaptive" and not taken

@@ -1,6 +1,6 @@
 """The data that candidates are fitted to: all of it, and one fold's part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from smmk.calibration.held_out import Fold
 from smmk.candidates.grid import Grid
 from smmk.fitting.alternating import SolverSettings
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.clues import Clues
+from smmk.fitting.kernel_table import KernelTables
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.spaces import Space
 from smmk.fitting.training import Trainer
 from smmk.inputs.sample import Sample
@@ -24,6 +26,13 @@ class Workload:
     grid: Grid
     solving: SolverSettings
     folds: list[Fold]
+    # With kernel="auto", the kernels that passed the screen, and whether low ranks may pay.
+    shortlist: dict[MatrixKernel | None, bool] = field(default_factory=dict)
+    tables: KernelTables = field(default_factory=KernelTables)  # of `sample`, built when needed
+
+    @cached_property
+    def clues(self) -> Clues:
+        return Clues(self.sample, self.space.shape, self.space.symmetric)
 
 
 class FoldCache:

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from smmk.calibration.held_out import Fold
-from smmk.candidates.neighbours import AUTO_KERNELS
+from smmk.candidates.auto_kernels import screened_kernels
 from smmk.candidates.workload import Workload
 from smmk.estimators.supervised import SupervisedEstimator, Training, space_of
 from smmk.inference.bootstrap import Resampling, bootstrap
@@ -101,7 +101,11 @@ class InferringEstimator(SupervisedEstimator):
         data = self._read_again(X, y, sample_weight, groups, covariates)
         count = whole(1, MAX_RESAMPLES)(n_permutations, "n_permutations")
         tuner = self._as_fitted()._tuner(self._state.layout.shape)
-        space, kernels = space_of(self._state, tuner), tuner.grid.kernel or AUTO_KERNELS
+        space = space_of(self._state, tuner)
+        kernels = tuner.grid.kernel or [
+            None,
+            *screened_kernels(data.sample.inputs, space.symmetric),
+        ]
         with using_cores(self.n_jobs):
             result = permutation_test(
                 space, data.sample, data.groups, kernels, count, tuner.solving

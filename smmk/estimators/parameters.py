@@ -12,25 +12,31 @@ from smmk.candidates import kinds_for
 from smmk.candidates.grid import Grid
 from smmk.candidates.single import Single
 from smmk.fitting.alternating import SolverSettings
-from smmk.fitting.kernels import KERNEL_NAMES, MatrixKernel
-from smmk.fitting.penalties import FROBENIUS, PENALTIES, Penalty
+from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.fitting.kernels.vector import KERNEL_NAMES
+from smmk.fitting.penalties import BY_NAME, FROBENIUS, Penalty
 from smmk.inputs.checks import Reader, one_of, positive, whole
 from smmk.runtime.limits import MAX_CANDIDATES, MAX_H
 from smmk.search.metrics import Metric
 from smmk.search.tuner import Tuner
 from smmk.solvers.losses import LOSSES
 
+_SIGNAL_KERNELS = {
+    "windows": MatrixKernel(windows="linear"),
+    "covariance": MatrixKernel(covariance="linear"),
+}
+
 
 def _kernel(value: Any, name: str) -> MatrixKernel | None:
     if isinstance(value, MatrixKernel):
         return value
-    if not callable(value) and one_of(*KERNEL_NAMES)(value, name) == "linear":
+    if not callable(value) and one_of(*KERNEL_NAMES, *_SIGNAL_KERNELS)(value, name) == "linear":
         return None
-    return MatrixKernel(value, value)
+    return _SIGNAL_KERNELS.get(value) or MatrixKernel(value, value)
 
 
 def _penalty(value: Any, name: str) -> Penalty:
-    return PENALTIES[one_of(*PENALTIES)(value, name)]
+    return BY_NAME[one_of(*BY_NAME)(value, name)]
 
 
 def _choices(value: Any, name: str, read: Reader) -> list | None:
@@ -65,9 +71,8 @@ def _supports(value: Any, shape: tuple[int, int]) -> list | None:
 
 def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
     kernels = _choices(given.get("kernel", "linear"), "kernel", _kernel)
-    sizes = {"rows": shape[0], "columns": shape[1], "whole": 1}
     full = max(
-        (min(shape) if k is None else max(sizes[side] for side in k.sides) for k in kernels or []),
+        (min(shape) if k is None else max(k.counts(shape)) for k in kernels or []),
         default=max(shape),
     )
     why = f" ({'min(d1, d2)' if kernels == [None] else 'the largest side'} for shape {shape})"

@@ -27,7 +27,7 @@ class BatchObjective:
     free: Array  # (n, 1 + covariates)
     targets: Array  # (outputs, n)
     form: Parametrisation
-    nuclear: bool
+    on_factors: bool  # whether the penalty is half the squared norm of the parameters
     loss: BatchLoss
     shares: Array  # (folds, n), each row summing to one
     fold: Array
@@ -52,7 +52,7 @@ class BatchObjective:
         coef, lam = self.form.coefficients(own), self.lam[models]
         loss, gradient, on_free = self._pass(coef, free, models)
         curvature = self.curvature(loss)
-        if self.nuclear:  # ‖B‖_* is the least (‖U‖² + ‖V‖²) / 2 over B = UVᵀ
+        if self.on_factors:  # ‖B‖_* is the least (‖U‖² + ‖V‖²) / 2 over B = UVᵀ
             penalty = np.einsum("ij,ij->i", own, own) / 2
             slopes, diagonal = self.form.pull_back(own, gradient, curvature, np.zeros(len(lam)))
             slopes, diagonal = slopes + lam[:, None] * own, diagonal + lam[:, None]

@@ -1,5 +1,6 @@
 """Which design serves a setting. A cache holds what the designs of one training set share."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
@@ -14,7 +15,8 @@ from smmk.fitting.designs.landmarks import LandmarkFeatures
 from smmk.fitting.designs.sparse import SparseDesign
 from smmk.fitting.designs.working_copy import WorkingCopy
 from smmk.fitting.functions import LinearFunction, linear_function
-from smmk.fitting.kernels import MatrixKernel, vectors_of
+from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.fitting.penalties import Penalty
 from smmk.fitting.setting import Setting
 from smmk.fitting.spaces import EntrySpace, MatrixSpace, Space
 from smmk.runtime.arrays import Array
@@ -32,15 +34,15 @@ def design_cache(
 
 
 def _assemble(
-    mean: Array, spreads: Array | float, symmetric: bool, coefficients: list[Array]
+    penalty: Penalty, tol: float, finish: Callable[[Array], LinearFunction], parts: list[Array]
 ) -> LinearFunction:
     """A function, not a method, since a design that held its cache would keep both alive."""
-    return linear_function(coefficients[0] / spreads, mean * spreads, symmetric)
+    return finish(penalty.cleaned(parts[0], tol))
 
 
 class _LinearCache:
     def __init__(self, space: MatrixSpace, X: Array, free: Array, solving: SolverSettings) -> None:
-        self.space, self.X, self.free, self.dtype = space, X, free, solving.dtype
+        self.space, self.X, self.free, self.solving = space, X, free, solving
         self._last: tuple[Setting, Design] | None = None
 
     def design(self, setting: Setting) -> Design:
@@ -51,17 +53,19 @@ class _LinearCache:
         return self._last[1]
 
     def _build(self, setting: Setting) -> Design:
-        space, X, rank, nuclear = self.space, self.X, setting.rank, setting.penalty.nuclear
-        full = rank >= min(space.shape) and not nuclear
-        spreads = setting.penalty.spreads(X, full)
-        read = X.__getitem__ if spreads is None else lambda samples: X[samples] / spreads
-        copy = WorkingCopy(read, len(X), space.shape, self.dtype)
-        assemble = partial(_assemble, copy.mean, 1 if spreads is None else spreads, space.symmetric)
+        space, X, rank, penalty = self.space, self.X, setting.rank, setting.penalty
+        coordinates = penalty.coordinates(X, rank)
+        shape = coordinates.forward(X[0]).shape
+        copy = WorkingCopy(
+            lambda rows: coordinates.forward(X[rows]), len(X), shape, self.solving.dtype
+        )
+        finish = partial(
+            linear_function, mean=copy.mean, coordinates=coordinates, symmetric=space.symmetric
+        )
+        assemble = partial(_assemble, penalty, self.solving.tol, finish)
         if setting.support is not None:
             return SparseDesign(copy, self.free, rank, setting.support, space.symmetric, assemble)
-        if full:
-            return FullRankDesign([copy], self.free, assemble)
-        return LowRankDesign([copy], self.free, rank, nuclear, assemble)
+        return penalty.design(copy, self.free, rank, assemble)
 
 
 class _KernelCache:
@@ -79,7 +83,7 @@ class _KernelCache:
         self._landmarks: LandmarkFeatures | None = None
 
     def _vectors(self, side: str, dtype: type) -> Array:
-        return self.functions[side].prepare(vectors_of(self.X, side), dtype)
+        return self.functions[side].read(self.X, side, dtype)
 
     @cached_property
     def _tiles(self) -> dict[str, KernelTiles]:

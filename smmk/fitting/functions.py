@@ -1,10 +1,12 @@
 """Fitted functions as plain arrays. Each maps n inputs to an (n, K) array of scores."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from smmk.fitting.kernels import VectorKernel, vectors_of
+from smmk.fitting.coordinates import Coordinates
+from smmk.fitting.kernels.vector import VectorKernel
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
 from smmk.solvers.block_features import paired_dots
@@ -35,9 +37,11 @@ class LinearFunction:
         return scores
 
 
-def linear_function(coef: Array, mean: Array, symmetric: bool) -> LinearFunction:
-    """From coefficients (K, d1, d2) on matrices from which `mean` was taken."""
-    offset = -np.tensordot(coef, mean)
+def linear_function(
+    coef: Array, mean: Array, coordinates: Coordinates, symmetric: bool
+) -> LinearFunction:
+    """From coefficients (K, ...) on matrices in these coordinates, from which `mean` was taken."""
+    offset, coef = -np.tensordot(coef, mean), coordinates.back(coef)
     if symmetric:  # the same predictions, at a penalty that is no higher
         coef = (coef + coef.swapaxes(1, 2)) / 2
     return LinearFunction(np.ascontiguousarray(coef), offset)
@@ -58,7 +62,7 @@ class KernelSide:
     def values_each(self) -> int:
         raise NotImplementedError
 
-    def scores(self, vectors: Array) -> Array:
+    def scores(self, batch: "_Batch") -> Array:
         raise NotImplementedError
 
 
@@ -72,7 +76,8 @@ class LandmarkSide(KernelSide):
     def values_each(self) -> int:
         return self.coef[0].size
 
-    def scores(self, vectors: Array) -> Array:
+    def scores(self, batch: "_Batch") -> Array:
+        vectors = batch.prepared(self)
         values = self.kernel.between(vectors.reshape(-1, vectors.shape[2]), self.landmarks)
         return values.reshape(len(vectors), -1) @ self.coef.reshape(len(self.coef), -1).T
 
@@ -89,10 +94,10 @@ class SampleSide(KernelSide):
         m, count, _ = self.samples.shape
         return m if self.coupling is None else m * count * count // 4
 
-    def scores(self, vectors: Array) -> Array:
+    def scores(self, batch: "_Batch") -> Array:
         if self.coupling is None:
-            pairs = zip(vectors.swapaxes(0, 1), self.samples.swapaxes(0, 1), strict=True)
-            return sum(self.kernel.between(new, old) for new, old in pairs) @ self.duals.T
+            return batch.gram(self) @ self.duals.T
+        vectors = batch.prepared(self)
         coupling = self.coupling.reshape(len(self.coupling), -1).T
         total = np.zeros((len(vectors), len(self.duals)))
         for chunk in _chunks(len(self.samples), len(vectors) * len(coupling) // 4):
@@ -102,20 +107,63 @@ class SampleSide(KernelSide):
         return total
 
 
+def additive_side(side: str, kernel: VectorKernel, samples: Array, duals: Array) -> SampleSide:
+    """At full rank P = I, and each position is its own loading."""
+    squares = [(duals @ kernel.between(x, x) * duals).sum(axis=1) for x in samples.swapaxes(0, 1)]
+    factor = np.sqrt(np.clip(squares, 0, None)).T[:, None] * np.eye(samples.shape[1])
+    return SampleSide(side, kernel, factor, samples, duals, None)
+
+
+class _Batch:
+    """Some matrices, and what functions with the same view or samples compute of them."""
+
+    def __init__(self, X: Array) -> None:
+        self.X = X
+        self._known: dict[tuple, Array] = {}
+
+    def _once(self, key: tuple, compute: Callable[[], Array]) -> Array:
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
+
+    def prepared(self, side: KernelSide) -> Array:
+        kernel, key = side.kernel, (side.side, id(side.kernel.view))
+        return kernel.prepare(self._once(key, lambda: kernel.vectors(self.X, side.side)))
+
+    def gram(self, side: SampleSide) -> Array:
+        key = id(side.kernel), id(side.samples)
+        return self._once(key, lambda: side.kernel.additive(self.prepared(side), side.samples))
+
+
 @dataclass(frozen=True)
 class KernelFunction:
     sides: list[KernelSide]
     offset: Array
 
     def __call__(self, X: Array) -> Array:
-        def part(chunk: slice) -> Array:
-            stop_if_interrupted()
-            return np.sum(
-                [s.scores(s.kernel.prepare(vectors_of(X[chunk], s.side))) for s in self.sides], 0
-            )
+        return evaluate([self], X)[0]
 
-        chunks = _chunks(len(X), max(X[0].size, *(side.values_each() for side in self.sides)))
-        return np.concatenate(in_threads(part, chunks, worth_it=True))
+
+def evaluate(functions: Sequence["Function"], X: Array) -> list[Array]:
+    """The scores of each. The classes and losses of one kernel share its values."""
+    sides = [side for f in functions if isinstance(f, KernelFunction) for side in f.sides]
+    if not sides:
+        return [function(X) for function in functions]
+
+    def part(chunk: slice) -> list[Array]:
+        stop_if_interrupted()
+        batch = _Batch(X[chunk])
+        return [
+            np.sum([side.scores(batch) for side in function.sides], axis=0)
+            if isinstance(function, KernelFunction)
+            else function(batch.X)
+            for function in functions
+        ]
+
+    sizes = [side.values_each() for side in sides]
+    sizes += [side.kernel.view.size for side in sides if side.kernel.view]
+    parts = in_threads(part, _chunks(len(X), max(X[0].size, *sizes)), worth_it=True)
+    return [np.concatenate(scores) for scores in zip(*parts, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from smmk.fitting import batch_losses
 from smmk.fitting.alternating import SolverSettings
 from smmk.fitting.base_model import BaseModel
 from smmk.fitting.batch_objective import BatchObjective
+from smmk.fitting.coordinates import whitened
 from smmk.fitting.functions import linear_function
 from smmk.fitting.parametrisations import Parametrisation
 from smmk.fitting.rotated import RotatedCopy
 from smmk.fitting.setting import Setting
-from smmk.fitting.training import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 from smmk.solvers.quasi_newton import MEMORY, Minima, minimise_many
@@ -42,9 +42,11 @@ class LikelihoodFits:
     ) -> None:
         self.sample, self.setting, self.solving = sample, setting, solving
         self._starts = 1 if full_rank else solving.n_init
-        X, n, entries = sample.inputs, len(sample), sample.inputs[0].size
+        X, n = sample.inputs, len(sample)
         dtype = np.float64 if X.size <= _SMALL else solving.dtype
-        self.copy = RotatedCopy(X, setting.penalty.spreads(X, full_rank), dtype)
+        self._coordinates = setting.penalty.coordinates(X, setting.rank)
+        self.copy = RotatedCopy(X, self._coordinates, setting.penalty.rotates, dtype)
+        entries = self.copy.table.shape[1]
         # The eigendecomposition takes n³ operations, and saves about 100 passes of n · entries.
         if full_rank and n < entries and n * n < 100 * entries:
             self.copy.to_components()
@@ -70,7 +72,7 @@ class LikelihoodFits:
     ) -> Iterator[Array]:
         """For each (train, test, test's covariates), the scores (penalties, test, outputs)."""
         outputs, d1, d2 = self.form.shape
-        width = outputs * min(d1 * d2, self.setting.rank * (d1 + d2))
+        width = self.form.along(np.ones((1, outputs, d1, d2))).size
         values = len(self.sample) + 3 * outputs * d1 * d2 + (2 * MEMORY + 8) * width
         room = max(self.copy.table.nbytes, _LEAST_MEMORY)
         together = max(1, room // (8 * values * len(lams) * self._starts))
@@ -86,6 +88,7 @@ class LikelihoodFits:
         objective, minima, (best,) = self._solve([slice(None)], np.array([lam]))
         own, free = objective.split(minima.points[best])
         coef = self.copy.original(self.form.coefficients(own)[0])
+        coef = self.setting.penalty.cleaned(coef, self.solving.tol)
         history = minima.history[:, best[0]] * self._weights(slice(None)).sum()
         history = history[~np.isnan(history)][::-_PASSES_A_SWEEP][::-1]
         return [
@@ -93,7 +96,7 @@ class LikelihoodFits:
                 kind,
                 self.setting,
                 (lam,),
-                linear_function(matrix[None], self.copy.mean, symmetric),
+                linear_function(matrix[None], self.copy.mean, self._coordinates, symmetric),
                 self._back @ effects[:, None],
                 history[-1:],
                 minima.gap[best],
@@ -112,18 +115,18 @@ class LikelihoodFits:
         Inside, each objective is divided by its total weight, and X has unit scale.
         """
         weights, dtype = np.stack([self._weights(train) for train in trains]), self.copy.table.dtype
-        totals, nuclear = weights.sum(axis=1, keepdims=True), self.setting.penalty.nuclear
+        totals, on_factors = weights.sum(axis=1, keepdims=True), self.setting.penalty.on_factors
         shares = weights / totals
         fold = np.tile(np.repeat(np.arange(len(trains)), len(lams)), self._starts)
         lam = np.tile((lams / totals).ravel(), self._starts) / self.copy.scale ** (
-            1 if nuclear else 2
+            1 if on_factors else 2
         )
         objective = BatchObjective(
             self.copy.table,
             self._free.astype(dtype),
             self.sample.targets.T.astype(dtype, order="C"),
             self.form,
-            nuclear,
+            on_factors,
             batch_losses.logistic,
             shares.astype(dtype),
             fold,
@@ -174,7 +177,7 @@ class LikelihoodFits:
             terms.sum(axis=(1, 2, 3))[source]
             for terms in (coef * contrasts, coef**2 * self.form.variances, coef**2)
         )
-        ridge = 0 if objective.nuclear else 2 * objective.lam * size
+        ridge = 0 if objective.on_factors else 2 * objective.lam * size
         factors = gain.clip(0) / (objective.curvature(null) * spread + ridge + TINY)
         return self.form.scaled(points[source], factors)
 

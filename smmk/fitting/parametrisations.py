@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smmk.runtime.arrays import Array
+from smmk.runtime.arrays import TINY, Array
 
 _LEAST_SHARE = 0.1  # of the first singular value; a component that starts at zero stays there
 
@@ -96,6 +96,70 @@ class OwnFactors(Parametrisation):
         for variances, other in ((self.variances, right**2), (self.variances.T, left**2)):
             parts.append(curvature * (variances @ other) + ridge * other.sum(axis=2, keepdims=True))
         return np.concatenate(parts, axis=2)
+
+
+class EntryFactors(Parametrisation):
+    """B = U ∘ V, entry by entry. The least (‖U‖² + ‖V‖²) / 2 is the sum of B's absolute entries."""
+
+    def _split(self, points: Array) -> Array:
+        return points.reshape(len(points), 2, *self.shape).swapaxes(0, 1)
+
+    def along(self, contrasts: Array) -> Array:
+        """The largest entries stand out. V starts above |U|, so that U can pass through zero."""
+        largest = np.abs(contrasts).max(axis=(1, 2, 3), keepdims=True) + TINY
+        coef = contrasts * (contrasts / largest) ** 2
+        right = np.sqrt(np.abs(coef) + _LEAST_SHARE * largest)
+        return np.stack([coef / right, right], axis=1).reshape(len(contrasts), -1)
+
+    def scaled(self, points: Array, factors: Array) -> Array:
+        return points * np.sqrt(factors)[:, None]
+
+    def coefficients(self, points: Array) -> Array:
+        left, right = self._split(points)
+        return left * right
+
+    def pull_back(
+        self, points: Array, gradient: Array, curvature: Array, ridge: Array
+    ) -> tuple[Array, Array]:
+        others = self._split(points)[::-1].swapaxes(0, 1)
+        diagonal = (others**2 * self.variances).reshape(points.shape) * curvature[:, None]
+        return (others * gradient[:, None]).reshape(points.shape), diagonal
+
+
+class SymmetricFactors(OwnFactors):
+    """B_k = U_k diag(s_k) U_kᵀ."""
+
+    def along(self, contrasts: Array) -> Array:
+        values, vectors = leading_eigenpairs(contrasts, self.rank)
+        sizes = np.cbrt(np.maximum(np.abs(values), _LEAST_SHARE * np.abs(values[..., :1])))
+        stacked = np.concatenate([vectors, np.copysign(1, values)[..., None, :]], axis=2)
+        return (stacked * sizes[..., None, :]).reshape(len(contrasts), -1)
+
+    def scaled(self, points: Array, factors: Array) -> Array:
+        return points * np.cbrt(factors)[:, None]
+
+    def coefficients(self, points: Array) -> Array:
+        vectors, values = self._split(points)
+        return product(vectors * values, vectors)
+
+    def pull_back(
+        self, points: Array, gradient: Array, curvature: Array, ridge: Array
+    ) -> tuple[Array, Array]:
+        vectors, values = self._split(points)
+        applied = (gradient + gradient.swapaxes(2, 3)) @ vectors
+        slopes = [applied * values, (applied * vectors).sum(axis=2, keepdims=True) / 2]
+        side = self._diagonal(vectors, vectors, curvature, ridge)[:, :, : self.shape[1]]
+        diagonal = [2 * side * values**2, (side * vectors**2).sum(axis=2, keepdims=True)]
+        return np.dstack(slopes).reshape(points.shape), np.dstack(diagonal).reshape(points.shape)
+
+
+def leading_eigenpairs(matrices: Array, rank: int) -> tuple[Array, Array]:
+    """The eigenvalues of largest size of symmetric matrices, and their vectors."""
+    values, vectors = np.linalg.eigh(matrices)
+    order = np.argsort(-np.abs(values), axis=-1)[..., :rank]
+    return np.take_along_axis(values, order, -1), np.take_along_axis(
+        vectors, order[..., None, :], -1
+    )
 
 
 def product(left: Array, right: Array) -> Array:

@@ -1,15 +1,30 @@
 """Penalties on B: what the solvers must know of each, and which weights and ranks suit it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
+from smmk.fitting import parametrisations as forms
+from smmk.fitting.clues import Clues, has_uneven_spreads
+from smmk.fitting.coordinates import (
+    Coordinates,
+    Frequencies,
+    Margins,
+    Scaled,
+    entry_variances,
+    side_variances,
+)
+from smmk.fitting.designs.base import Design
+from smmk.fitting.designs.dense import Assemble, FullRankDesign, LowRankDesign
+from smmk.fitting.designs.lasso import LassoDesign
+from smmk.fitting.designs.symmetric import SymmetricDesign
+from smmk.fitting.designs.working_copy import WorkingCopy
 from smmk.runtime.arrays import Array
 
-_PROBE = 64  # samples that show an entry's variance to within a fifth
-_UNEVEN = 3  # times by which variances must differ before standardising can matter
-_CONSTANT = 1e-24  # of the largest variance, below which an entry holds only rounding
+_SHORTEST_SMOOTH = 8  # positions; a shorter axis has too few frequencies to drop any
+_SEEMS_SMOOTH = 0.5  # see `Clues.smoothness`; noise passes about one time in ten
 
 
 @dataclass(frozen=True)
@@ -17,29 +32,67 @@ class Penalty:
     """‖B‖²_F, the published penalty."""
 
     name: ClassVar[str] = "frobenius"
+    is_plain: ClassVar[bool] = True  # whether, at full rank, it assumes no structure in B
     nuclear: ClassVar[bool] = False
+    on_factors: ClassVar[bool] = False  # whether it is half the squared norm of B's factors
+    rotates: ClassVar[bool] = True  # whether turning the rows and columns leaves it as it is
+    keeps_symmetry: ClassVar[bool] = False  # whether a network's B has the rank of the setting
     degree: ClassVar[int] = 2  # multiplying X by c asks for the weight times c to this power
     step: ClassVar[float] = 4.0  # between weights on a path; it halves a heavily penalised score
     ranks: ClassVar[tuple[int, ...]] = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
     # The models that it extends to, besides linear ones on matrices.
     extends_to: ClassVar[tuple[str, ...]] = ("kernels", "entries", "support", "turning")
 
-    def is_worth_trying(self, inputs: Array, shape: tuple[int, int]) -> bool:
+    def __str__(self) -> str:
+        return self.name
+
+    # What to try
+
+    def is_worth_trying(self, clues: Clues) -> bool:
         return True
+
+    def settled(self, clues: Clues) -> "Penalty":
+        """With whatever it leaves to the data filled in."""
+        return self
+
+    def neighbours(self, shape: tuple[int, int]) -> Iterator["Penalty"]:
+        return iter(())
 
     def first_ranks(self, full: int) -> list[int]:
         return [1, min(2, full), full]
+
+    def allows(self, rank: int, shape: tuple[int, int], symmetric: bool) -> bool:
+        return True
 
     def middling_weight(self, shape: tuple[int, int], size: int, variance: float, n: int) -> float:
         """For the logistic loss, `size` parameters, and inputs of this mean variance.
 
         It stands for a normal prior under which the score has standard deviation 2.
         """
-        return variance * size / (8 * n)
+        return (variance if self.degree else 1.0) * size / (8 * n)
 
-    def spreads(self, X: Array, full_rank: bool) -> Array | None:
-        """What the entries are divided by before B is penalised."""
-        return None
+    # How to fit
+
+    def is_ridge(self, rank: int, shape: tuple[int, int]) -> bool:
+        """Whether, in its coordinates, the fit is a ridge regression with no constraint."""
+        return rank >= min(shape) and not self.on_factors
+
+    def coordinates(self, X: Array, rank: int) -> Coordinates:
+        return Coordinates()
+
+    def parametrise(self, outputs: int, variances: Array, rank: int) -> forms.Parametrisation:
+        """For the batched fits, unless it `is_ridge`."""
+        return forms.OwnFactors(outputs, variances, rank)
+
+    def design(self, working: WorkingCopy, free: Array, rank: int, assemble: Assemble) -> Design:
+        """For the alternating loop."""
+        if self.is_ridge(rank, working.shape):
+            return FullRankDesign([working], free, assemble)
+        return LowRankDesign([working], free, rank, self.nuclear, assemble)
+
+    def cleaned(self, coef: Array, tol: float) -> Array:
+        """The coefficients (K, d1, d2) without what the solver left of those that vanish."""
+        return coef
 
 
 @dataclass(frozen=True)
@@ -47,14 +100,15 @@ class Nuclear(Penalty):
     """The sum of B's singular values. The rank only caps how many can be above zero."""
 
     name = "nuclear"
-    nuclear = True
+    nuclear = on_factors = True
+    is_plain = False
     degree = 1
     step = 2.0
     ranks = (5, 10, 20)
     extends_to = ("entries",)
 
-    def is_worth_trying(self, inputs: Array, shape: tuple[int, int]) -> bool:
-        return min(shape) > 1  # on a vector it has the path of the Frobenius penalty
+    def is_worth_trying(self, clues: Clues) -> bool:
+        return min(clues.shape) > 1  # on a vector it has the path of the Frobenius penalty
 
     def first_ranks(self, full: int) -> list[int]:
         return [full if full < self.ranks[1] else self.ranks[0]]
@@ -70,35 +124,163 @@ class Standardised(Penalty):
 
     name = "standardised"
     degree = 0
-    extends_to = ("support", "turning")
+    extends_to: ClassVar[tuple[str, ...]] = ("support", "turning")
 
-    def is_worth_trying(self, inputs: Array, shape: tuple[int, int]) -> bool:
-        variances = inputs[:: max(1, len(inputs) // _PROBE)].var(axis=0, dtype=float)
-        varying = variances[variances > _CONSTANT * variances.max()]
-        if not varying.size:
-            return False
-        low, high = np.quantile(varying, [0.1, 0.9])
-        return bool(max(high, varying.mean()) > _UNEVEN * low)
+    def is_worth_trying(self, clues: Clues) -> bool:
+        return has_uneven_spreads(clues.sample.inputs)
+
+    def coordinates(self, X: Array, rank: int) -> Coordinates:
+        """A scale for each row times one for each column, which keeps the rank; or one an entry."""
+        variances = entry_variances(X)
+        scales = side_variances(variances, (1, 0, 1, 0))
+        if rank >= min(X.shape[1:]):  # the tenth keeps a rare entry from being blown up
+            scales = 0.9 * variances + 0.1 * scales
+        return Scaled(np.sqrt(scales))
+
+
+@dataclass(frozen=True)
+class Lasso(Standardised):
+    """The sum of the absolute entries of B, for standardised X."""
+
+    name = "lasso"
+    on_factors = keeps_symmetry = True
+    is_plain = rotates = False
+    step = 1.5
+    extends_to = ()
+
+    def is_worth_trying(self, clues: Clues) -> bool:
+        return clues.has_scattered_entries
+
+    def first_ranks(self, full: int) -> list[int]:
+        return [full]
+
+    def allows(self, rank: int, shape: tuple[int, int], symmetric: bool) -> bool:
+        return rank == min(shape)
 
     def middling_weight(self, shape: tuple[int, int], size: int, variance: float, n: int) -> float:
-        return super().middling_weight(shape, size, 1.0, n)
+        """One standard deviation of what noise gives an entry of the gradient."""
+        return np.sqrt(1 / (4 * n))
 
-    def spreads(self, X: Array, full_rank: bool) -> Array:
-        """A scale for each row times one for each column, which keeps the rank; or one an entry."""
-        sums, squares = np.zeros((2, *X.shape[1:]))
-        for begin in range(0, len(X), _PROBE):
-            piece = np.subtract(X[begin : begin + _PROBE], X[0], dtype=float)
-            sums, squares = sums + piece.sum(axis=0), squares + (piece**2).sum(axis=0)
-        variances = np.maximum(squares / len(X) - (sums / len(X)) ** 2, 0)
-        varying = variances > _CONSTANT * variances.max()
-        scales = np.ones_like(variances)
-        for axis in (1, 0, 1, 0):
-            total = (varying * variances / scales).sum(axis=axis, keepdims=True)
-            count = varying.sum(axis, keepdims=True).clip(1)
-            scales = scales * np.where(total > 0, total / count, 1)
-        # The tenth keeps an entry that rarely varies from being blown up.
-        return np.sqrt(0.9 * variances + 0.1 * scales if full_rank else scales)
+    def parametrise(self, outputs: int, variances: Array, rank: int) -> forms.Parametrisation:
+        return forms.EntryFactors(outputs, variances)
+
+    def design(self, working: WorkingCopy, free: Array, rank: int, assemble: Assemble) -> Design:
+        return LassoDesign(working, free, assemble)
+
+    def cleaned(self, coef: Array, tol: float) -> Array:
+        """Dropping these costs a share of the objective of about `tol` at most."""
+        sizes = np.abs(coef)
+        return coef * (
+            sizes > np.sqrt(tol) / 3 * sizes.max(axis=(1, 2), keepdims=True, initial=0.1)
+        )
+
+
+@dataclass(frozen=True)
+class Smooth(Penalty):
+    """Σ (1 + (j / cutoff)⁴) b_j² over the frequencies j of B along an axis, for scaled channels."""
+
+    axis: int | None = None
+    cutoff: int | None = None
+
+    name = "smooth"
+    is_plain = False
+    degree = 0
+    extends_to = ("turning",)
+
+    def __str__(self) -> str:
+        return f"smooth across {('rows', 'columns')[self.axis or 0]}, cutoff {self.cutoff}"
+
+    def _evidence(self, clues: Clues) -> dict["Smooth", float]:
+        axes = [
+            axis for axis in (0, 1) if clues.shape[axis] >= min(_SHORTEST_SMOOTH, max(clues.shape))
+        ]
+        return {
+            Smooth(axis, cutoff): excess
+            for axis in (axes if self.axis is None else [self.axis])
+            for cutoff, excess in clues.smoothness(axis).items()
+        }
+
+    def is_worth_trying(self, clues: Clues) -> bool:
+        if clues.symmetric or max(clues.shape) < _SHORTEST_SMOOTH:
+            return False
+        return max(self._evidence(clues).values()) > _SEEMS_SMOOTH
+
+    def settled(self, clues: Clues) -> Penalty:
+        evidence = self._evidence(clues)
+        return max(evidence, key=evidence.__getitem__)
+
+    def neighbours(self, shape: tuple[int, int]) -> Iterator[Penalty]:
+        assert self.axis is not None and self.cutoff is not None
+        for cutoff in (self.cutoff // 2, self.cutoff * 2):
+            if 1 <= cutoff <= shape[self.axis] // 2:
+                yield replace(self, cutoff=cutoff)
+
+    def first_ranks(self, full: int) -> list[int]:
+        return [1, full]
+
+    def coordinates(self, X: Array, rank: int) -> Coordinates:
+        assert self.axis is not None and self.cutoff is not None
+        spreads = np.sqrt(side_variances(entry_variances(X), (self.axis,)))
+        prior = 1 / (1 + (np.arange(X.shape[1 + self.axis]) / self.cutoff) ** 4)
+        damping = np.expand_dims(np.sqrt(prior / prior.mean()), 1 - self.axis)
+        return Frequencies(spreads, self.axis - 2, damping)
+
+
+@dataclass(frozen=True)
+class Symmetric(Penalty):
+    """‖B‖²_F over the symmetric B of the given rank, for networks."""
+
+    name = "symmetric"
+    keeps_symmetry = True
+    extends_to = ("turning",)
+
+    def is_worth_trying(self, clues: Clues) -> bool:
+        return clues.symmetric
+
+    def allows(self, rank: int, shape: tuple[int, int], symmetric: bool) -> bool:
+        return symmetric
+
+    def parametrise(self, outputs: int, variances: Array, rank: int) -> forms.Parametrisation:
+        return forms.SymmetricFactors(outputs, variances, rank)
+
+    def design(self, working: WorkingCopy, free: Array, rank: int, assemble: Assemble) -> Design:
+        if self.is_ridge(rank, working.shape):
+            return super().design(working, free, rank, assemble)
+        return SymmetricDesign(working, free, rank, assemble)
+
+
+@dataclass(frozen=True)
+class Nodes(Penalty):
+    """B[s, t] = a_s + b_t, with the squared norms of both parts. In a network, a = b."""
+
+    name = "nodes"
+    is_plain = False
+    keeps_symmetry = True
+    ranks = ()
+    extends_to = ()
+
+    def is_worth_trying(self, clues: Clues) -> bool:
+        return clues.symmetric
+
+    def first_ranks(self, full: int) -> list[int]:
+        return [min(2, full)]
+
+    def allows(self, rank: int, shape: tuple[int, int], symmetric: bool) -> bool:
+        return rank >= min(2, *shape)
+
+    def middling_weight(self, shape: tuple[int, int], size: int, variance: float, n: int) -> float:
+        return super().middling_weight(shape, sum(shape), variance, n)
+
+    def is_ridge(self, rank: int, shape: tuple[int, int]) -> bool:
+        return True
+
+    def coordinates(self, X: Array, rank: int) -> Coordinates:
+        return Margins(*X.shape[1:])
 
 
 FROBENIUS = Penalty()
-PENALTIES = {penalty.name: penalty for penalty in (FROBENIUS, Nuclear(), Standardised())}
+PENALTIES = {
+    penalty.name: penalty
+    for penalty in (FROBENIUS, Nuclear(), Standardised(), Lasso(), Smooth(), Symmetric(), Nodes())
+}
+BY_NAME = PENALTIES | {"smooth_rows": Smooth(axis=0), "smooth_columns": Smooth(axis=1)}

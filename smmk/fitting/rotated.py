@@ -7,6 +7,8 @@ diagonal stand in for the Hessian.
 import numpy as np
 from numpy.typing import DTypeLike
 
+from smmk.fitting.coordinates import Coordinates
+from smmk.inputs.structure import is_symmetric
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import stop_if_interrupted
 from smmk.solvers.dense_features import inner_products
@@ -21,23 +23,25 @@ _PIECE = 200_000  # values handled at a time, which stay in the cache
 class RotatedCopy:
     """`table` has a row for each sample, whose columns are the entries of a `shape` matrix."""
 
-    def __init__(self, X: Array, spreads: Array | None, dtype: DTypeLike) -> None:
-        n, d1, d2 = X.shape
-        enough = max(_PROBE, _VECTORS_A_DIMENSION * max(d1, d2) // min(d1, d2))
+    def __init__(self, X: Array, coordinates: Coordinates, rotate: bool, dtype: DTypeLike) -> None:
+        n, sides = len(X), X.shape[1:]
+        enough = max(_PROBE, _VECTORS_A_DIMENSION * max(sides) // min(sides))
         probe = X[:: max(1, n // enough)].astype(float)
         # Subtracting an origin first keeps a large offset from swamping single precision.
         origin = probe.mean(axis=0)
-        spreads = np.ones((d1, d2)) if spreads is None else spreads
-        probe = (probe - origin) / spreads
-        self.scale = float(probe.std() or (np.abs(X - origin) / spreads).max() or 1.0)
-        self.shape, self._units = (d1, d2), 1 / (self.scale * spreads)
-        self._left, self._right = _axes(probe.swapaxes(1, 2)), _axes(probe)
+        probe = coordinates.forward(probe - origin)
+        self.scale = float(probe.std() or np.abs(coordinates.forward(X - origin)).max() or 1.0)
+        self.shape = self._unturned_shape = _, d2 = probe.shape[1:]
+        self._right = _axes(probe) if rotate else None
+        self._left = self._right  # which keeps symmetric matrices symmetric
+        if rotate and not is_symmetric(probe):
+            self._left = _axes(probe.swapaxes(1, 2))
         self._components: Array | None = None
-        turned, step = np.empty(X.shape, dtype), max(1, _PIECE // (d1 * d2))
+        turned, step = np.empty((n, *self.shape), dtype), max(1, _PIECE // X[0].size)
         for begin in range(0, n, step):
             stop_if_interrupted()
-            piece = turned[begin : begin + step]
-            np.multiply(X[begin : begin + step] - origin, self._units, out=piece, casting="unsafe")
+            piece, moved = turned[begin : begin + step], X[begin : begin + step] - origin
+            np.multiply(coordinates.forward(moved), 1 / self.scale, out=piece, casting="unsafe")
             if self._left is not None:
                 piece[:] = self._left.T.astype(dtype) @ piece
             if self._right is not None:
@@ -45,7 +49,8 @@ class RotatedCopy:
         self.table = turned.reshape(n, -1)
         drift = np.ones(n, dtype) @ self.table / n
         self.table -= drift
-        self.mean = origin + self._turned_back(drift.reshape(d1, d2)) / self._units
+        drift = self._turned_back(drift.reshape(self.shape).astype(float))
+        self.mean = coordinates.forward(origin) + self.scale * drift
 
     def to_components(self) -> None:
         """Go on to the principal components, of which there are at most n. Only for full rank."""
@@ -61,11 +66,11 @@ class RotatedCopy:
         return squares.reshape(self.shape).astype(float) / len(self.table)
 
     def original(self, coef: Array) -> Array:
-        """The coefficients (..., d1, d2) on X itself."""
+        """The coefficients (..., d1, d2) on X itself, in the given coordinates."""
         if self._components is not None:
             duals = coef[..., 0].astype(self.table.dtype) @ self._components.T
-            coef = (duals @ self._entries).reshape(*coef.shape[:-2], *self._units.shape)
-        return self._turned_back(coef) * self._units
+            coef = (duals @ self._entries).reshape(*coef.shape[:-2], *self._unturned_shape)
+        return self._turned_back(coef.astype(float)) / self.scale
 
     def _turned_back(self, matrices: Array) -> Array:
         matrices = matrices if self._left is None else self._left @ matrices

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.penalties import FROBENIUS, Penalty
 
 

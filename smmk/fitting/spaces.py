@@ -5,12 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from smmk.fitting.kernels import MatrixKernel, vectors_of
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.setting import Setting
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_KERNEL_BYTES, check_bytes
 
 _PROBE = 100  # samples that show the total variance well enough for a first guess
+_KERNEL_PROBE = 25
 _KERNEL_FEATURES = 50  # they have no set number; this is about what a smooth kernel uses
 # Exact kernels take a second or so up to these numbers of kernel values and of samples; beyond
 # them, landmarks get a budget of features. A search makes a hundred fits, so it has less.
@@ -37,7 +38,7 @@ class MatrixSpace:
     of_entries: ClassVar[bool] = False
 
     def counts(self, kernel: MatrixKernel) -> list[int]:
-        return [{"rows": self.shape[0], "columns": self.shape[1]}.get(s, 1) for s in kernel.sides]
+        return kernel.counts(self.shape)
 
     def full_rank(self, kernel: MatrixKernel | None) -> int:
         return min(self.shape) if kernel is None else max(self.counts(kernel))
@@ -47,7 +48,7 @@ class MatrixSpace:
         kernel = setting.kernel
         assert kernel is not None
         counts = self.counts(kernel)
-        if kernel.n_landmarks != "auto":
+        if kernel.n_landmarks != "auto" and not any(map(kernel.is_pooled, kernel.sides)):
             return None if kernel.n_landmarks is None else int(kernel.n_landmarks)
         power = 1 if setting.rank >= max(counts) else 2
         values = self.n**2 * sum(count**power for count in counts)
@@ -77,11 +78,13 @@ class MatrixSpace:
         probe = np.ascontiguousarray(X[:: -(-len(X) // _PROBE)], float)
         if kernel is None:
             return float(np.var(probe, axis=0).sum()) or 1.0
-        total = 0.0
+        if kernel.sides in ({"windows": "linear"}, {"windows": "rbf"}):  # they are standardised
+            return float(self.full_rank(kernel))
+        total, probe = 0.0, probe[:: -(-len(probe) // _KERNEL_PROBE)]
         for side, function in kernel.settle(probe).items():
-            for position in function.prepare(vectors_of(probe, side)).swapaxes(0, 1):
-                gram = function.between(position, position)
-                total += max(gram.diagonal().mean() - gram.mean(), 0)
+            vectors = function.read(probe, side)
+            gram = function.additive(vectors, vectors)
+            total += max(gram.diagonal().mean() - gram.mean(), 0)
         return total or 1.0
 
     def middling_weight(self, setting: Setting, variance: float) -> float:

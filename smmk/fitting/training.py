@@ -6,9 +6,10 @@ import numpy as np
 
 from smmk.fitting.alternating import Result, SolverSettings, fit_path
 from smmk.fitting.base_model import BaseModel
+from smmk.fitting.coordinates import whitened
 from smmk.fitting.design_cache import design_cache
 from smmk.fitting.designs.base import Task
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.setting import Setting
 from smmk.fitting.spaces import Space
 from smmk.inputs.sample import Sample
@@ -29,20 +30,6 @@ def level_task(sample: Sample, level: float, lam: float, loss: str) -> Task:
     """The weighted classifier whose sign estimates whether E[response | X] exceeds `level`."""
     excess = sample.response - level
     return Task(np.copysign(1.0, excess), _shares(sample) * np.abs(excess), lam, loss)
-
-
-def whitened(covariates: Array) -> tuple[Array, Array]:
-    """Uncorrelated unit-variance columns of the same span, ones first; and the map to them."""
-    if covariates.shape[1] == 1:
-        return np.ascontiguousarray(covariates), np.ones((1, 1))
-    varying = covariates[:, 1:]
-    mean, spread = varying.mean(axis=0), varying.std(axis=0)
-    spread[spread <= 1e-13 * np.abs(mean)] = np.inf
-    left, values, right = np.linalg.svd((varying - mean) / spread, full_matrices=False)
-    kept, root_n = values > 1e-9 * values[0], np.sqrt(len(covariates))
-    turn = right[kept].T / values[kept] / spread[:, None] * root_n
-    back = np.block([[np.ones((1, 1)), -mean[None] @ turn], [np.zeros((len(turn), 1)), turn]])
-    return np.column_stack([covariates[:, 0], left[:, kept] * root_n]).copy(order="C"), back
 
 
 class Trainer:

@@ -7,6 +7,7 @@ from scipy.special import expit, logit, ndtri
 
 from smmk.candidates import kind_named
 from smmk.candidates.workload import FoldCache, Workload
+from smmk.fitting.kernel_table import KernelTables
 from smmk.inference.results import Bootstrap
 from smmk.reporting.coefficients import importance, main_coefficients
 from smmk.runtime.arrays import TINY, Array
@@ -38,7 +39,7 @@ def _draw(work: Resampling, index: int) -> Array:
 
 def _refit(data: Workload, models: list[Model]) -> list[Model]:
     """The models of one search, again on other data."""
-    ladder, fits = models[0].ladder, []
+    ladder, fits, data = models[0].ladder, [], replace(data, tables=KernelTables())
     levels = np.empty(0) if ladder is None else ladder.levels
     for base in models[0].base_models:
         candidate = kind_named(base.kind)(base.setting)

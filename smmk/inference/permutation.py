@@ -12,12 +12,13 @@ from functools import partial
 import numpy as np
 
 from smmk.fitting.alternating import SolverSettings
+from smmk.fitting.coordinates import whitened
 from smmk.fitting.design_cache import design_cache
 from smmk.fitting.designs.base import Fit
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.setting import Setting
 from smmk.fitting.spaces import MatrixSpace
-from smmk.fitting.training import plain_task, whitened
+from smmk.fitting.training import plain_task
 from smmk.inference.results import PermutationTest
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array

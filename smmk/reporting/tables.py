@@ -81,7 +81,7 @@ def _base_models(model: Model) -> pd.DataFrame:
             "loss": setting.loss,
             "rank": setting.rank,
         }
-        row["penalty"] = setting.penalty.name + (" + effects" if setting.effects else "")
+        row["penalty"] = str(setting.penalty) + (" + effects" if setting.effects else "")
         row["lam"] = base.lam
         if model.joint:
             row["kind"] = base.kind

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.saving import schema
 
 _UNCHANGED = {
@@ -15,8 +16,6 @@ _UNCHANGED = {
     "KernelScorer": "kernel function",
     "LandmarkSide": "landmark side",
     "SampleSide": "sample side",
-    "MatrixKernel": "matrix kernel",
-    "VectorKernel": "vector kernel",
     "Bootstrap": "bootstrap",
     "PermutationTest": "permutation test",
     "CrossValidation": "cross-validation",
@@ -28,6 +27,10 @@ def build(name: str, old: dict[str, Any]) -> Any:
     match name:
         case "Setting" | "Model" | "Tuned":
             return old
+        case "MatrixKernel":
+            return MatrixKernel(**old)
+        case "VectorKernel":
+            return schema.build("vector kernel", old | {"view": None})
         case "Layout":
             return schema.build("layout", old | {"flat": False})
         case "Validation":

@@ -4,12 +4,17 @@ These names are the format. A class or attribute may be renamed if this table fo
 dropping or changing the meaning of a field needs a new version and a migration.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from smmk.calibration.ladder import Ladder
 from smmk.fitting import functions
 from smmk.fitting.base_model import BaseModel
-from smmk.fitting.kernels import MatrixKernel, VectorKernel
+from smmk.fitting.kernels.covariance import Covariance
+from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.fitting.kernels.pooled import Pooled
+from smmk.fitting.kernels.vector import VectorKernel
+from smmk.fitting.kernels.windows import Windows
 from smmk.fitting.penalties import PENALTIES, Penalty
 from smmk.fitting.setting import Setting
 from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
@@ -45,8 +50,15 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "kernel function": (functions.KernelFunction, "sides offset"),
     "landmark side": (functions.LandmarkSide, "side kernel factor landmarks coef"),
     "sample side": (functions.SampleSide, "side kernel factor samples duals coupling"),
-    "matrix kernel": (MatrixKernel, "rows columns gamma degree coef0 n_landmarks bandwidth whole"),
-    "vector kernel": (VectorKernel, "function origin scale degree coef0"),
+    "matrix kernel": (
+        MatrixKernel,
+        "rows columns gamma degree coef0 n_landmarks bandwidth whole windows covariance along "
+        "width dilations pooling geometry standardise",
+    ),
+    "vector kernel": (VectorKernel, "function origin scale degree coef0 view"),
+    "windows": (Windows, "along origin spread weights channels dilations thresholds bounds"),
+    "covariance": (Covariance, "along spread shrinkage floor whiten"),
+    "pooled": (Pooled, "side kernel landmarks whiten bounds"),
     "bootstrap": (
         Bootstrap,
         "level n_resamples prediction prediction_low prediction_high coef coef_low coef_high "
@@ -65,7 +77,7 @@ def _attributes(name: str) -> dict[str, str]:
 def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
     """The name and fields of the record for `value`, if it has one."""
     if isinstance(value, Penalty):
-        return "penalty", {"name": value.name}
+        return "penalty", {"name": value.name} | vars(value)
     if (name := _NAMES.get(type(value))) is None:
         return None
     return name, {field: getattr(value, own) for field, own in _attributes(name).items()}
@@ -74,5 +86,5 @@ def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
 def build(name: str, fields: dict[str, Any]) -> Any:
     """Only what is listed here is built, so a file can run no code."""
     if name == "penalty":
-        return PENALTIES[fields["name"]]
+        return replace(PENALTIES[fields.pop("name")], **fields)
     return _RECORDS[name][0](**{own: fields[field] for field, own in _attributes(name).items()})

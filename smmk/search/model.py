@@ -1,12 +1,13 @@
 """One output's fitted model as plain data: base models, their weights, and the ladder on top."""
 
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 
 from smmk.calibration.ladder import Ladder, against_the_rest
 from smmk.fitting.base_model import BaseModel
-from smmk.fitting.functions import LinearFunction
+from smmk.fitting.functions import Function, LinearFunction, evaluate
 from smmk.runtime.arrays import Array
 
 
@@ -36,9 +37,7 @@ class Model:
 
     def total(self, parts: list[Array]) -> Array:
         """The weighted sum of one array for each base model."""
-        if len(parts) == 1 and self.weights[0] == 1:
-            return parts[0]
-        return np.tensordot(self.weights, np.stack(parts), 1)
+        return _weighted_sum(self.weights, parts)
 
     def free(self) -> Array:
         """(1 + covariates, scores): the intercepts, then the covariates' effects."""
@@ -48,13 +47,18 @@ class Model:
         free[0] += self.total([base.function.offset for base in self.base_models])
         return free
 
-    def scores(self, inputs: Array, covariates: Array) -> Array:
+    def functions(self) -> tuple[list[Function], Array]:
+        """And their weights. Linear ones are added up first, so one pass over X serves them."""
         functions = [base.function for base in self.base_models]
         linear = [function for function in functions if isinstance(function, LinearFunction)]
-        if len(linear) == len(functions):  # one pass over X serves them all
-            scores = replace(linear[0], coef=self.total([part.coef for part in linear]))(inputs)
-        else:
-            scores = self.total([function(inputs) for function in functions])
+        if len(linear) < len(functions):
+            return functions, self.weights
+        return [replace(linear[0], coef=self.total([part.coef for part in linear]))], np.ones(1)
+
+    def scores(self, inputs: Array, covariates: Array) -> Array:
+        return raw_scores([self], inputs, covariates)[0]
+
+    def with_free(self, scores: Array, covariates: Array) -> Array:
         free = self.free()
         scores += free[0]
         if len(free) > 1:
@@ -72,7 +76,22 @@ class Model:
         return own if self.ladder is None else own + self.ladder.offsets
 
 
+def raw_scores(models: list[Model], inputs: Array, covariates: Array) -> list[Array]:
+    functions, weights = zip(*(model.functions() for model in models), strict=True)
+    values = iter(evaluate(list(chain(*functions)), inputs))
+    return [
+        model.with_free(_weighted_sum(own, list(islice(values, len(own)))), covariates)
+        for model, own in zip(models, weights, strict=True)
+    ]
+
+
+def _weighted_sum(weights: Array, parts: list[Array]) -> Array:
+    if len(parts) == 1 and weights[0] == 1:
+        return parts[0]
+    return np.tensordot(weights, np.stack(parts), 1)
+
+
 def scores_of(models: list[Model], inputs: Array, covariates: Array) -> list[Array]:
     """What each output's ladder takes."""
-    scores = [model.scores(inputs, covariates) for model in models]
+    scores = raw_scores(models, inputs, covariates)
     return against_the_rest(scores) if models[0].joint else scores

@@ -3,7 +3,7 @@
 from smmk.candidates.base import Candidate, Proposal
 from smmk.candidates.results import Path, Result, best_of
 from smmk.candidates.workload import Workload
-from smmk.fitting.kernels import MatrixKernel
+from smmk.fitting.kernels.matrix import MatrixKernel
 
 _MAX_PATH = 12  # penalties, which span seven orders of magnitude
 _MAX_FLAT_PATH = 8  # while every fit is shrunk to nothing, as on noise

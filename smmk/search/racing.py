@@ -8,9 +8,12 @@ import numpy as np
 
 from smmk.calibration.held_out import HeldOut
 from smmk.candidates import kinds_for
+from smmk.candidates.auto_kernels import screened_kernels, shortlist
 from smmk.candidates.base import Candidate, Proposal
+from smmk.candidates.full_rank_kernel import FullRankKernel, SingleFullRankKernel
 from smmk.candidates.results import Path, Result, best_of
 from smmk.candidates.workload import FoldCache, Workload
+from smmk.fitting.setting import Setting
 from smmk.runtime.arrays import Array
 from smmk.runtime.jobs import Jobs
 from smmk.search.paths import STEPS_OF_GAIN, Paths
@@ -83,11 +86,28 @@ class Search:
 
     def run(self) -> list[Result]:
         """Explore the structures; then try each kind's variants of the best, once."""
+        if self.work.grid.kernel is None:
+            self._screen()
         self._follow(opening(self.work, self.paths), explore=True)
         kinds = kinds_for(self.work.grid.directions)
         variants = chain(*(kind.variants(self.work, self._bests()) for kind in kinds))
         self._follow(self._new(variants), explore=False)
         return list(chain(*self.tried.values()))
+
+    def _screen(self) -> None:
+        """Score many kernels by least squares at full rank, and shortlist the best."""
+        work, grid = self.work, self.work.grid
+        kind = SingleFullRankKernel if grid.directions == ["single"] else FullRankKernel
+        untuned = replace(work, grid=replace(grid, lam=None))
+        screen = Search(untuned, replace(self.scoring, H=None), self.jobs)
+        proposals = [
+            Proposal(kind(Setting(work.space.full_rank(kernel), "squared", kernel)))
+            for kernel in screened_kernels(work.sample.inputs, work.space.symmetric)
+        ]
+        screen._round({proposal.candidate: screen.paths.first(proposal) for proposal in proposals})
+        self.work = replace(work, shortlist=shortlist(screen._bests()))
+        if grid.leaves_room_for(kind.directions):
+            self.tried = screen.tried
 
     def _bests(self) -> list[Result]:
         return [best_of(results) for results in self.tried.values() if results]

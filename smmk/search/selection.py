@@ -3,16 +3,18 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from smmk.calibration.base import spread_of
 from smmk.candidates import KINDS
 from smmk.candidates.results import FoldLosses, Result, best_H, best_of
+from smmk.fitting.spaces import Space
 from smmk.runtime.arrays import Array
 from smmk.search.scoring import Scoring
-from smmk.search.stacking import stack
+from smmk.search.stacking import TEMPER, log_likelihoods, prior_shares, stack
 
-_MAX_STACKED = 6  # three were 1 to 3% worse on real data
-_LEAST_SHARE = 0.08  # a smaller one is not worth its refit
+_MAX_STACKED = 12  # six were 3% worse on real signals
+_LEAST_SHARE = 0.04  # a smaller one is not worth its refit
 _EXTRA_SHARES = (0, 0.4, 0.7, 1)
 _HIGH_RANK = 4  # above it, a kernel's ranks give much the same scores
 _SUPPORT_ERRORS = 1.5  # by which a smaller support may trail; 1 kept spare rows more often
@@ -36,6 +38,9 @@ class Choice:
         sums = [np.tensordot(weights, parts, 1) for parts in by_fold]
         return cls(results, shares, replace(results[0], by_fold=sums, by_H={}))
 
+    def safe_share(self, space: Space) -> float:
+        return float(self.shares @ [result.candidate.is_safe(space) for result in self.results])
+
 
 def _complexity(result: Result) -> tuple:
     setting = result.setting
@@ -51,7 +56,9 @@ def _complexity(result: Result) -> tuple:
     )
 
 
-def choose(results: list[Result], how: str, scoring: Scoring, max_rank: float) -> Choice:
+def choose(
+    results: list[Result], how: str, scoring: Scoring, space: Space, max_rank: float
+) -> Choice:
     """`max_rank` bounds the sum of the ranks in an average."""
     results = sorted(results, key=_complexity)  # so that ties go to the simpler
     best = best_of(results)
@@ -63,7 +70,7 @@ def choose(results: list[Result], how: str, scoring: Scoring, max_rank: float) -
     averaging = [result for result in results if result.candidate.calibration.averages]
     if how != "average" or not averaging:
         return Choice.of([best], np.ones(1))
-    stacked = _stacked(averaging, scoring, max_rank)
+    stacked = _stacked(averaging, scoring, space, max_rank)
     alone = best not in averaging and best.loss < stacked.average.loss
     return Choice.of([best], np.ones(1)) if alone else stacked
 
@@ -90,25 +97,48 @@ def _family(result: Result) -> tuple:
     """Results of one family are too alike to gain from being averaged."""
     setting = result.setting
     if setting.kernel is None:
-        return result.candidate.name, setting.rank, setting.penalty, setting.effects
-    return tuple(setting.kernel.sides), setting.rank > _HIGH_RANK
+        return result.candidate.name, setting.rank, setting.penalty.name, setting.effects
+    return (
+        replace(setting.kernel, bandwidth=1.0),
+        setting.rank > _HIGH_RANK,
+        setting.loss == "squared",
+    )
 
 
-def _stacked(results: list[Result], scoring: Scoring, max_rank: float) -> Choice:
+def _middle_of_path(results: list[Result], scoring: Scoring) -> Result:
+    """The penalty nearest to the posterior mean, which is steadier than the one of least loss."""
+    fits, _ = log_likelihoods(scoring.held_out, [result.scores for result in results])
+    logs = np.log([result.lam for result in results])
+    return results[np.abs(logs - softmax(TEMPER * fits) @ logs).argmin()]
+
+
+def _pool(results: list[Result], scoring: Scoring, space: Space) -> list[Result]:
+    """One result from each of the best families and from each safe one, by rising loss."""
     families: dict[tuple, Result] = {}
     for result in sorted(results, key=lambda result: result.loss):
         families.setdefault(_family(result), result)
-    pool = list(families.values())[:_MAX_STACKED]
+    pool = []
+    for place, best in enumerate(families.values()):
+        if best.candidate.is_safe(space) and scoring.metric.is_pointwise:
+            path = [result for result in results if result.candidate == best.candidate]
+            pool.append(_middle_of_path(path, scoring))
+        elif place < _MAX_STACKED:
+            pool.append(best)
+    return pool
+
+
+def _stacked(results: list[Result], scoring: Scoring, space: Space, max_rank: float) -> Choice:
+    pool = _pool(results, scoring, space)
     allowed = np.count_nonzero(np.cumsum([result.setting.rank for result in pool]) <= max_rank)
     if allowed < 2:
         return Choice.of(pool[:1], np.ones(1))
     pool = pool[:allowed]
-    shares = stack(scoring.held_out, [result.scores for result in pool])
-    # The stack is fitted by logistic likelihood. Under another link or scoring, the best model
-    # may deserve more than that gives it.
-    other_loss = pool[0].is_bent or not scoring.metric.is_pointwise
+    scores = [result.scores for result in pool]
+    safe = np.array([result.candidate.is_safe(space) for result in pool])
+    shares = stack(scoring.held_out, scores, prior_shares(scoring.held_out, scores, safe))
+    # The stack is fitted by likelihood. By a user's scoring, the best model may deserve more.
     choices = []
-    for extra in _EXTRA_SHARES if other_loss else (0,):
+    for extra in (0,) if scoring.metric.is_pointwise else _EXTRA_SHARES:
         moved = (1 - extra) * shares + extra * np.eye(len(pool))[0]
         moved[moved < min(_LEAST_SHARE, moved.max())] = 0
         order = np.argsort(-moved, kind="stable")[: np.count_nonzero(moved)]

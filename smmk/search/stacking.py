@@ -3,16 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from smmk.calibration.base import spread_of
 from smmk.calibration.held_out import HeldOut, smoothed
 from smmk.calibration.regression import Regression, regress
 from smmk.runtime.arrays import TINY, Array
 
-_SHARE_SD = 0.4  # of the prior around equal shares; 0.15 was slightly worse on clean data
-# On noise, the best model of a search gains up to about this much held-out log likelihood.
-_CHANCE_GAIN = 8.0
+# CV losses are noisy and their winner is flattered, so their likelihood counts only this much.
+TEMPER = 0.2
+_SHARE_SD = 0.35  # of a share around its prior mean, if that mean is 1
+_FREE_AT = 5000  # samples from which any share may move as far as that
+# The log odds for ridge regression against each other model, on noisy data with few samples.
+_HEAD_START, _FEW = 7.0, 100
+# On noise, ridge regression gains up to about the first in held-out log likelihood, and the best
+# model of a search the second.
+_CHANCE_GAINS = 1.5, 5.5
 # Groups and weights can leave few effective samples, on which such a fluke would give confident
 # errors. This keeps the log loss on noise below 0.78 in all but one fit in a few hundred.
 _CHANCE_GAIN_OF_FEW = 110.0
@@ -31,22 +37,42 @@ class _Regressions:
         return regress(columns, self.free, self.targets, self.weights, start, precision)
 
 
-def stack(held_out: HeldOut, scores: list[Array]) -> Array:
-    """The shares of scores of unit spread, which sum to one. The best model comes first."""
+def log_likelihoods(held_out: HeldOut, scores: list[Array]) -> tuple[Array, float]:
+    """Of each model's calibrated scores, and of the covariates alone."""
     regressions = _Regressions(held_out, scores)
-    shares = equal = np.full(len(scores), 1 / len(scores))
-    slope = regressions.on(regressions.columns[:1], np.ones(1)).weights[0]
-    if slope > 0:  # in these units the weights sum to about one, and their sum has no prior
-        deviation = (np.eye(len(scores)) - equal) / _SHARE_SD
-        fit = regressions.on(slope * regressions.columns, equal, deviation.T @ deviation)
-        shares = fit.weights / fit.weights.sum() if fit.weights.any() else equal
-    return shares
+    losses = [regressions.on(column[None], np.ones(1)).loss for column in regressions.columns]
+    return -np.array(losses), -regressions.on(regressions.columns[:0], np.ones(0)).loss
 
 
-def evidence(held_out: HeldOut, scores: Array) -> tuple[float, float]:
+def prior_shares(held_out: HeldOut, scores: list[Array], safe: Array) -> Array:
+    """Shares that follow the evidence, with a head start for the `safe` models.
+
+    It fades as samples grow many or the classes separate, since choosing then costs little.
+    """
+    fits, null = log_likelihoods(held_out, scores)
+    unexplained = fits.max() / null if held_out.rows.categorical and null else 1.0
+    lead = _HEAD_START * unexplained * np.sqrt(min(_FEW / held_out.weights.sum(), 1))
+    return softmax(TEMPER * fits + safe * (lead - np.log(max(safe.sum(), 1))))
+
+
+def stack(held_out: HeldOut, scores: list[Array], prior: Array) -> Array:
+    """The shares of scores of unit spread, which sum to one."""
+    regressions = _Regressions(held_out, scores)
+    slope = regressions.on(np.tensordot(prior, regressions.columns, 1)[None], np.ones(1)).weights[0]
+    if slope <= 0:
+        return prior
+    # In these units the weights sum to about one, and their sum has no prior.
+    spreads = _SHARE_SD * np.sqrt(prior + min(regressions.weights.sum() / _FREE_AT, 1))
+    deviation = (np.eye(len(scores)) - prior[:, None]) / spreads[:, None]
+    fit = regressions.on(slope * regressions.columns, prior, deviation.T @ deviation)
+    return fit.weights / fit.weights.sum() if fit.weights.any() else prior
+
+
+def evidence(held_out: HeldOut, scores: Array, safe: float) -> tuple[float, float]:
     """The scores' gain in log likelihood over the covariates; and from 0 to 1, the trust in them.
 
     Whether X says anything of y is a question about the samples, so the gain ignores weights.
+    `safe` is the share of the scores that no search has picked.
     """
     even = replace(held_out, rows=replace(held_out.rows, weights=np.ones(len(scores))))
     regressions, rows = _Regressions(even, [scores]), even.rows
@@ -64,5 +90,6 @@ def evidence(held_out: HeldOut, scores: Array) -> tuple[float, float]:
         gain *= even.effective_size(columns[0].T) / weights.sum() / max(pearson, TINY)
     effective = held_out.effective_size(columns[0].T)
     lost = max(1 - effective / np.count_nonzero(np.bincount(rows.inputs)), 0)
-    chance = _CHANCE_GAIN + _CHANCE_GAIN_OF_FEW * lost / np.sqrt(effective)
+    chance = np.dot([safe, 1 - safe], _CHANCE_GAINS)
+    chance += _CHANCE_GAIN_OF_FEW * lost / np.sqrt(effective)
     return gain, float(np.tanh(gain / chance))

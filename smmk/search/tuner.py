@@ -83,6 +83,9 @@ class Tuner:
         groups: Array | None = None, duplicates: Array | None = None,
     ) -> tuple[list[Model], list[Validation]]:  # fmt: skip
         """A model for each output. `split` turns a value of `cv` into folds."""
+        if self.grid.kernel is not None:
+            kernels = [kernel and kernel.oriented(sample.inputs) for kernel in self.grid.kernel]
+            self = replace(self, grid=replace(self.grid, kernel=list(dict.fromkeys(kernels))))
         with using_cores(self.n_jobs):
             if not self.searches:
                 return self._fit_fixed(Workload(space, sample, self.grid, self.solving, [])), []
@@ -130,13 +133,14 @@ class Tuner:
         self, work: Workload, scoring: Scoring, groups: Array | None, jobs: Jobs
     ) -> tuple[list[Model], Validation]:
         results = Search(work, scoring, jobs).run()
-        choice = choose(results, self.select, scoring, self._max_rank(work.space))
+        choice = choose(results, self.select, scoring, work.space, self._max_rank(work.space))
         scoring.score(list({choice.results[0]: 0, choice.average: 0}), final=True)
         H = choose_H(choice.average.by_H, prefer_fine=self.grid.H is None)
         losses, table = choice.average.by_H[H], _table(results, choice, H)
 
         n_folds, leader = len(scoring.held_out.folds), choice.results[0].candidate
-        gain, trust = evidence(scoring.held_out, choice.average.scores)
+        safe = choice.safe_share(work.space)
+        gain, trust = evidence(scoring.held_out, choice.average.scores, safe)
         if leader.calibration.learns and len(work.folds) > n_folds:
             scoring = replace(
                 scoring, held_out=HeldOut.of(work.sample, work.folds[n_folds:], groups)
@@ -145,7 +149,8 @@ class Tuner:
             run_folds(jobs, scoring, again, range(n_folds, len(work.folds)))
             choice = Choice.of([result for (result,) in again.values()], choice.shares)
             # A fluke seldom holds on both sets of folds.
-            gain, trust = min((gain, trust), evidence(scoring.held_out, choice.average.scores))
+            second = evidence(scoring.held_out, choice.average.scores, safe)
+            gain, trust = min((gain, trust), second)
         calibration = scoring.calibration(leader)
         calibrated = calibration.finish([r.scores for r in choice.results], choice.shares, H, trust)
 
@@ -195,7 +200,7 @@ def _table(results: list[Result], choice: Choice, chosen_H: int) -> pd.DataFrame
             "directions": result.candidate.directions,
             "kind": result.candidate.name,
             "kernel": str(setting.kernel or "linear"),
-            "penalty": setting.penalty.name,
+            "penalty": str(setting.penalty),
             "support": "{} x {}".format(*setting.support) if setting.support else "all",
             "lam": result.lam,
         }

@@ -38,6 +38,7 @@ LOSSES = {
     "logistic": Loss(_logistic_value, "logistic"),
     "hinge": Loss(lambda t: np.maximum(1 - t, 0), "hinge"),
     "squared_hinge": Loss(lambda t: np.maximum(1 - t, 0) ** 2, "squared_hinge"),
+    "squared": Loss(lambda t: (1 - t) ** 2, "squared"),
     "psi": Loss(lambda t: 2 * np.clip(1 - t, 0, 1), "hinge", lambda t: 2.0 * (t >= 0)),
     "adaptive": Loss(_logistic_value, "logistic"),  # its tasks carry a `Warp`
     "robust_logistic": Loss(
@@ -115,8 +116,18 @@ def _squared_hinge(
     return total
 
 
+@compiled
+def _squared(labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array) -> float:
+    total = 0.0
+    for i in range(len(scores)):
+        error = scores[i] - labels[i]
+        total += costs[i] * error * error
+        slope[i], curvature[i] = 2 * costs[i] * error, 2 * costs[i]
+    return total
+
+
 # Each returns the total loss, and writes its first two derivatives in the scores.
-DERIVATIVES = {"logistic": _logistic, "squared_hinge": _squared_hinge}
+DERIVATIVES = {"logistic": _logistic, "squared_hinge": _squared_hinge, "squared": _squared}
 
 
 @compiled

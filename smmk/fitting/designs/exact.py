@@ -10,8 +10,8 @@ from smmk.fitting.designs.base import Design, Fit, Step, Task
 from smmk.fitting.designs.factors import random_basis
 from smmk.fitting.designs.gram import GramRoot
 from smmk.fitting.designs.kernel_tiles import KernelTiles
-from smmk.fitting.functions import KernelFunction, KernelSide, SampleSide
-from smmk.fitting.kernels import VectorKernel
+from smmk.fitting.functions import KernelFunction, KernelSide, SampleSide, additive_side
+from smmk.fitting.kernels.vector import VectorKernel
 from smmk.runtime.arrays import TINY, Array
 from smmk.runtime.parallel import stop_if_interrupted
 from smmk.solvers.dense_features import DenseFeatures
@@ -49,7 +49,7 @@ def _duals_of(root: GramRoot, problem: Problem, solution: Solution) -> tuple[Arr
     point, duals = solution.point, solution.point.duals
     duals = duals - duals.sum() * np.abs(duals) / (np.abs(duals).sum() + TINY)
     weights = duals @ root.table
-    if problem.loss != "logistic":
+    if problem.loss in ("hinge", "squared_hinge"):
         scores = solution.scores + root.table @ (weights - point.weights)
         loss = float(problem.costs @ LOSSES[problem.loss].value(problem.labels * scores))
         if loss + weights @ weights / 2 <= solution.objective * (1 + 3 * solution.gap + 1e-12):
@@ -184,10 +184,7 @@ class AdditiveDesign(Design):
 
     def __init__(self, kernels: dict[str, VectorKernel], vectors: dict[str, Array], free: Array):
         self.kernels, self.vectors, self.free = kernels, vectors, free
-        gram = np.zeros((len(free), len(free)))
-        for side, kernel in kernels.items():
-            for position in vectors[side].swapaxes(0, 1):
-                gram += kernel.between(position, position)
+        gram = np.sum([k.additive(vectors[s], vectors[s]) for s, k in kernels.items()], axis=0)
         self._means, self._root = gram.mean(axis=0), _centred_root(gram, 1e-14)
         self.size = 20 * gram.size
 
@@ -205,12 +202,8 @@ class AdditiveDesign(Design):
     def function(self, states: Sequence[tuple[Array, Array]]) -> KernelFunction:
         duals = np.stack([duals for duals, _ in states])
         used = _kept_samples(duals)
-        kept = duals[:, used]
-        sides: list[KernelSide] = []
-        for name, kernel in self.kernels.items():
-            samples = self.vectors[name][used]
-            squares = [(kept @ kernel.between(x, x) * kept).sum(1) for x in samples.swapaxes(0, 1)]
-            # With P = I, each position is its own loading.
-            factor = np.sqrt(np.clip(squares, 0, None)).T[:, None] * np.eye(samples.shape[1])
-            sides.append(SampleSide(name, kernel, factor, samples, kept, None))
+        sides: list[KernelSide] = [
+            additive_side(name, kernel, self.vectors[name][used], duals[:, used])
+            for name, kernel in self.kernels.items()
+        ]
         return KernelFunction(sides, -duals @ self._means)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.linalg.lapack import dpstrf
+from scipy.linalg.lapack import dpstrf, dtrtri
 
 from smmk.runtime.arrays import Array
 
@@ -15,6 +15,13 @@ class GramRoot:
         self._pivots, self._triangle = pivots[:rank] - 1, np.triu(factor[:rank])
         self.table = np.zeros((len(gram), max(rank, 1)))
         self.table[pivots - 1, :rank] = self._triangle.T
+
+    def whitening(self) -> Array:
+        """W such that gram · W is the table, which extends it to any sample's kernel values."""
+        whiten, rank = np.zeros(self.table.shape), len(self._pivots)
+        if rank:
+            whiten[self._pivots] = dtrtri(self._triangle[:, :rank])[0]
+        return whiten
 
     def expand(self, weights: Array) -> Array:
         """Coefficients a on the samples with Lᵀa = weights."""

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from smmk.fitting.kernels import VectorKernel
+from smmk.fitting.kernels.vector import VectorKernel
 from smmk.runtime.arrays import TINY, Array
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
 

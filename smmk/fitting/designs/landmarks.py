@@ -1,12 +1,21 @@
 """Nyström features, which turn a kernel model into a linear model on wider matrices."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from smmk.fitting.designs.working_copy import WorkingCopy
 from smmk.fitting.functions import KernelFunction, KernelSide, LandmarkSide
-from smmk.fitting.kernels import VectorKernel, vectors_of
-from smmk.runtime.arrays import TINY, Array
+from smmk.fitting.kernels.vector import VectorKernel
+from smmk.runtime.arrays import Array
+
+
+def _features(
+    kernel: VectorKernel, vectors: Array, landmarks: Array, whiten: Array, samples: slice
+) -> Array:
+    prepared = kernel.prepare(vectors[samples]).reshape(-1, vectors.shape[2])
+    return kernel.between(prepared, landmarks) @ whiten
 
 
 class LandmarkFeatures:
@@ -18,23 +27,12 @@ class LandmarkFeatures:
         self.kernels, self.copies = kernels, []
         self._maps: list[tuple[Array, Array]] = []
         for side, kernel in kernels.items():
-            vectors = vectors_of(X, side)
-            n, positions, length = vectors.shape
-            chosen = np.random.default_rng(seed).choice(
-                n * positions, min(count, n * positions), replace=False
-            )
-            landmarks = kernel.prepare(vectors[chosen // positions, chosen % positions])
-            values, basis = np.linalg.eigh(kernel.between(landmarks, landmarks))
-            kept = values >= 1e-10 * values[-1]
-            whiten = basis[:, kept] / np.sqrt(values[kept].clip(TINY))
-            self._maps.append((landmarks, whiten))
-
-            def features(samples: slice, side: str = side, length: int = length) -> Array:
-                (landmarks, whiten), kernel = self._maps[-1], kernels[side]
-                prepared = kernel.prepare(vectors_of(X[samples], side)).reshape(-1, length)
-                return kernel.between(prepared, landmarks) @ whiten
-
-            self.copies.append(WorkingCopy(features, n, (positions, whiten.shape[1]), dtype))
+            vectors = kernel.vectors(X, side)
+            landmarks = kernel.landmarks(vectors, count, seed)
+            self._maps.append((landmarks, kernel.whitening(landmarks)))
+            shape = vectors.shape[1], self._maps[-1][1].shape[1]
+            features = partial(_features, kernel, vectors, *self._maps[-1])
+            self.copies.append(WorkingCopy(features, len(X), shape, dtype))
 
     def assemble(self, rank: int, coefficients: list[Array]) -> KernelFunction:
         sides: list[KernelSide] = []

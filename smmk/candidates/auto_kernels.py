@@ -1,0 +1,75 @@
+"""What kernel="auto" screens, and which of those kernels go on to the search."""
+
+from dataclasses import replace
+
+from smmk.candidates.results import Result
+from smmk.fitting.clues import has_uneven_spreads
+from smmk.fitting.kernels.covariance import are_covariances
+from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.inputs.order import AXES, ordered_axes
+from smmk.runtime.arrays import Array
+
+_KEPT = 3  # kernels that get the dearer losses
+_SEGMENTS = 3  # a beginning, a middle and an end
+_LONG = 24  # positions; an axis this long, and twice the other, may be time though it shows none
+_MOST_POSITIONS = 64  # of an ordered axis that are still compared one by one
+_MOST_CHANNELS = 128  # of a covariance, whose logarithm takes their cube
+
+
+def screened_kernels(X: Array, symmetric: bool) -> list[MatrixKernel]:
+    """The list for transposed matrices is the same, with rows and columns swapped."""
+    lengths = dict(zip(AXES, X.shape[1:], strict=True))
+    times = [] if symmetric else ordered_axes(X)
+    longer = max(AXES, key=lengths.__getitem__)
+    is_oblong = lengths[longer] >= 2 * min(lengths.values())
+    if not times and is_oblong and lengths[longer] >= _LONG:
+        times = [longer]
+
+    kernels = [MatrixKernel(None, None, whole=name) for name in ("rbf", "laplacian")]
+    for side in AXES[:1] if symmetric else AXES:
+        if lengths[side] > 1 and not (side in times and lengths[side] > _MOST_POSITIONS):
+            kernels += [_on(side, "rbf"), _on(side, "laplacian")]
+    if has_uneven_spreads(X):
+        kernels += [replace(kernel, standardise=True) for kernel in kernels[:2]]
+    for along in times:
+        kernels += [
+            MatrixKernel(windows=name, along=along, pooling=pooling)
+            for name in ("linear", "rbf")
+            for pooling in ("auto", _SEGMENTS)
+        ]
+    for side in AXES[:1] if symmetric else AXES:
+        if lengths[side] > 1:
+            poolings = [1, _SEGMENTS] if side in times else [1]
+            kernels += [replace(_on(side, "laplacian"), pooling=count) for count in poolings]
+    if min(lengths.values()) <= _MOST_CHANNELS:
+        alongs = times[:1] or [longer] * is_oblong
+        for along in ["auto"] if symmetric and are_covariances(X) else alongs:
+            if X[0].size // lengths.get(along, len(X[0])) <= _MOST_CHANNELS:
+                kernels += [MatrixKernel(covariance=k, along=along) for k in ("linear", "rbf")]
+    return kernels
+
+
+def _on(side: str, name: str) -> MatrixKernel:
+    return MatrixKernel(name, None) if side == "rows" else MatrixKernel(None, name)
+
+
+def shortlist(screened: list[Result]) -> dict[MatrixKernel | None, bool]:
+    """The kernels for the search, and for each whether it gets the dear fits of low rank.
+
+    A low rank learns which positions matter, and shares one function among them. That may pay on
+    a side that does as well as any, unless pooling over segments has done it already.
+    """
+    ranked = sorted(screened, key=lambda result: result.loss)
+    by_kernel = {result.setting.kernel: result for result in ranked if result.setting.kernel}
+    kernels: dict[MatrixKernel | None, bool] = {None: True}
+    kernels |= dict.fromkeys(list(by_kernel)[:_KEPT], False)
+    # Three or more classes are fitted one by one, so only the leader is worth it.
+    rivals = list(by_kernel)[: _KEPT if ranked[0].scores.shape[1] == 1 else 1]
+    for side in AXES:
+        own = [kernel for kernel in by_kernel if side in kernel.sides]
+        segmented = any(kernel.pooling == _SEGMENTS for kernel in own)
+        unpooled = [kernel for kernel in own if not kernel.is_pooled(side)]
+        for kernel in set(own[:1] if not segmented else unpooled[:1]) & set(rivals):
+            if unpooled and by_kernel[kernel].is_close_to(ranked[0]):
+                kernels[unpooled[0]] = True
+    return kernels

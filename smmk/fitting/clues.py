@@ -1,0 +1,71 @@
+"""What one pass over the data says of which structures in B are worth a fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.fft import dct
+from sklearn.utils import gen_batches
+
+from smmk.fitting.coordinates import CONSTANT, entry_variances, whitened
+from smmk.inputs.sample import Sample
+from smmk.runtime.arrays import TINY, Array
+
+_PROBE = 64  # samples that show an entry's variance to within a fifth
+_PIECE = 256  # samples handled at a time
+_UNEVEN = 3  # times by which variances must differ before standardising can matter
+_SCATTERED = 0.1  # the least share of the evidence that must lie in outstanding entries
+_LOWEST_CUTOFF = 2
+
+
+def has_uneven_spreads(X: Array) -> bool:
+    variances = X[:: max(1, len(X) // _PROBE)].var(axis=0, dtype=float)
+    varying = variances[variances > CONSTANT * variances.max()]
+    if not varying.size:
+        return False
+    low, high = np.quantile(varying, [0.1, 0.9])
+    return bool(max(high, varying.mean()) > _UNEVEN * low)
+
+
+@dataclass(frozen=True, eq=False)
+class Clues:
+    sample: Sample
+    shape: tuple[int, int]
+    symmetric: bool
+
+    @cached_property
+    def z(self) -> Array:
+        """(outputs, d1, d2): each entry's score statistic, which on noise is standard normal."""
+        X, free = self.sample.inputs, whitened(self.sample.covariates)[0]
+        roots = np.sqrt(self.sample.weights)[:, None]
+        effects = np.linalg.lstsq(roots * free, roots * self.sample.targets)[0]
+        pulls = roots**2 * (self.sample.targets - free @ effects)
+        pulls /= np.linalg.norm(pulls, axis=0) + TINY
+        total = sum(
+            np.tensordot(pulls[rows].T, np.subtract(X[rows], X[0], dtype=float), 1)
+            for rows in gen_batches(len(X), _PIECE)
+        )
+        variances = entry_variances(X)
+        return total / np.sqrt(np.where(variances > CONSTANT * variances.max(), variances, np.inf))
+
+    @property
+    def has_scattered_entries(self) -> bool:
+        """Whether some entries stand out from noise, and carry much of the evidence."""
+        squares = self.z.ravel() ** 2
+        outstanding = squares[squares > 2 * np.log(len(squares))]
+        return bool(outstanding.sum() > _SCATTERED * max(squares.sum() - len(squares), 0))
+
+    def smoothness(self, axis: int) -> dict[int, float]:
+        """For each cutoff, by how much the frequencies below it exceed what noise would give.
+
+        The unit is that of a singular value, in which noise seldom exceeds its edge by 1.
+        """
+        spectrum = dct(self.z.swapaxes(axis + 1, 2), norm="ortho").reshape(-1, self.shape[axis])
+        level = max(np.sqrt(np.mean(spectrum**2)), TINY)
+        excess: dict[int, float] = {}
+        cutoff = _LOWEST_CUTOFF
+        while not excess or 2 * cutoff <= self.shape[axis]:
+            edge = np.sqrt(len(spectrum)) + np.sqrt(cutoff)
+            excess[cutoff] = float(np.linalg.norm(spectrum[:, :cutoff], 2) / level - edge)
+            cutoff *= 2
+        return excess
