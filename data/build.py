@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from aeon.datasets import load_japanese_vowels
 from tensorly.datasets import load_covid19_serology
 
 TARGET = Path(__file__).parent.parent / "smmk" / "datasets"
@@ -18,7 +19,7 @@ def from_r(name, package, expression):
     )
 
 
-def serology():
+def covid_serology():
     source = load_covid19_serology()
     status, antigens, receptors = (np.array(ticks, str) for ticks in source.ticks)
     kept = np.isin(status, ["Severe", "Deceased"])
@@ -47,6 +48,21 @@ def landsat():
     }
 
 
+def japanese_vowels():
+    parts = [load_japanese_vowels(split) for split in ("train", "test")]
+    series = [matrix for matrices, _ in parts for matrix in matrices]
+    longest = max(matrix.shape[1] for matrix in series)
+    padded = [np.pad(one, [(0, 0), (0, longest - one.shape[1])], "edge") for one in series]
+    return {
+        "X": np.array(padded, np.float32),
+        "y": np.concatenate([speakers for _, speakers in parts]).astype(int),
+        "lengths": np.array([matrix.shape[1] for matrix in series]),
+        "train": np.arange(len(series)) < len(parts[0][1]),
+        "row_names": np.array([f"cepstrum {k}" for k in range(1, 13)]),
+        "column_names": np.array([f"frame {k}" for k in range(1, longest + 1)]),
+    }
+
+
 def senate():
     votes = from_r("s109", "pscl", "s109$votes")
     members = from_r("s109", "pscl", "s109$legis.data")
@@ -60,5 +76,5 @@ def senate():
 
 
 if __name__ == "__main__":
-    for name, build in {"covid_serology": serology, "landsat": landsat, "senate": senate}.items():
-        np.savez_compressed(TARGET / f"{name}.npz", **build())
+    for build in (covid_serology, japanese_vowels, landsat, senate):
+        np.savez_compressed(TARGET / f"{build.__name__}.npz", **build())

@@ -62,11 +62,11 @@ def plot_importance(
     model: Any, side: str = "rows", *, top: int = 20, label: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The `top` most important "rows" or "columns"."""
-    shares = views.importances(model._state, views.model_of(model._state, label), side, top)[::-1]
+    shares = views.leading_sides(model._state, label, side, top)[::-1]
     ax = _axes(ax)
     ax.barh(range(len(shares)), shares)
     _name_ticks(ax.yaxis, list(shares.index))
-    ax.set(xlabel=f"importance of the {side} (share of the squared norm)")
+    ax.set(xlabel=f"importance of the {side} (share of their contributions)")
     return ax
 
 

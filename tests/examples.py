@@ -45,6 +45,17 @@ MAKERS = {
     "joint": lambda: smmk.LevelSetClassifier(random_state=0).fit(
         X, pd.cut(score, [-9, -0.5, 0.5, 9], labels=[0, 1, 2]), covariates=covariates
     ),
+    "signals": lambda: smmk.LevelSetClassifier(
+        kernel=smmk.MatrixKernel(
+            "rbf", windows="rbf", covariance="linear", pooling=1, n_landmarks=8
+        ),
+        loss="squared",
+        rank=1,
+        random_state=0,
+    ).fit(X[:12], labels[:12]),
+    "smooth": lambda: smmk.MatrixClassifier(rank=1, lam=0.01, loss="hinge", penalty="smooth").fit(
+        X, labels
+    ),
     "adaptive": lambda: smmk.ProbabilityMatrix(
         rank=1, loss="adaptive", directions="shared", random_state=0
     ).fit(Y),

@@ -2,6 +2,8 @@
 #'
 #' * `load_covid_serology()`: antibody responses in 270 blood samples of COVID-19 patients, 6
 #'   antigens by 11 receptors, labelled severe or deceased.
+#' * `load_japanese_vowels()`: 640 utterances by nine speakers, 12 cepstral coefficients by 29
+#'   frames. Frames past an utterance's `lengths` repeat its last one.
 #' * `load_landsat()`: 6435 satellite patches, 4 bands by 9 pixels, in six classes. `train` marks
 #'   the data set's own training part.
 #' * `load_senate()`: 645 roll calls of the 109th US Senate; 1 is yea, 0 nay, `NA` no vote. The
@@ -10,6 +12,7 @@
 #' @return A list with `X` and `y`, or with `Y`, `party` and `state`.
 #' @source Serology: Zohar et al. (2020) and Tan et al. (2021), through the Python package
 #'   tensorly. Landsat: Ashwin Srinivasan, UCI Statlog. Senate: Keith Poole and Jeff Lewis.
+#'   Vowels: Mineichi Kudo, Jun Toyama and Masaru Shimbo, UCI.
 #' @examplesIf has_smmk()
 #' dim(load_covid_serology()$X)
 #' table(load_landsat()$y)
@@ -18,6 +21,13 @@
 load_covid_serology <- function() {
   data <- call_python("dataset", name = "covid_serology")
   list(X = named_array(data), y = factor(data$y, 0:1, data$target_names))
+}
+
+#' @rdname load_covid_serology
+#' @export
+load_japanese_vowels <- function() {
+  data <- call_python("dataset", name = "japanese_vowels")
+  list(X = named_array(data), y = factor(data$y), train = data$train, lengths = data$lengths)
 }
 
 #' @rdname load_covid_serology

@@ -1,17 +1,27 @@
 #' Matrix-input kernels
 #'
-#' `matrix_kernel()` describes a kernel on the rows of the matrices, on their columns, or both.
+#' `matrix_kernel()` describes a kernel on the rows of the matrices, on their columns, or both;
+#' or, for signals, on windows of time or on the channels' covariance.
 #' `kernel_gram()` gives its scalar Gram matrix, for use with other tools.
 #'
 #' @param rows,columns In `matrix_kernel()`, `"linear"`, `"poly"`, `"rbf"`, `"laplacian"`, or
-#'   `NULL` to turn that side off. In `kernel_gram()`, the d1 x r and d2 x r factors, by default
-#'   the identity.
+#'   `NULL` to turn that side off; `"auto"` is `"rbf"`, or off beside `windows` or `covariance`.
+#'   In `kernel_gram()`, the d1 x r and d2 x r factors, by default the identity.
 #' @param gamma The kernel's scale. `"auto"` takes it from the data.
 #' @param degree,coef0 Of the polynomial kernel.
 #' @param n_landmarks The number of landmarks, `NULL` for an exact fit, or `"auto"` for an exact
 #'   fit while that is cheap.
 #' @param bandwidth Multiplies the kernel's length scale.
 #' @param whole A kernel on the flattened matrices, added to the two sides.
+#' @param windows A kernel on what random filters find in windows of neighbouring times.
+#' @param covariance A kernel on the matrix logarithm of the channels' covariance, or of matrices
+#'   that are positive semidefinite already.
+#' @param along The axis that is time: `"columns"`, `"rows"` or `"auto"`.
+#' @param width,dilations The times in a window, and the steps between them.
+#' @param pooling The number of segments over which windows, rows or columns are pooled. 1 ignores
+#'   shifts, and `NULL` goes position by position.
+#' @param geometry Of the covariances: `"tangent"` or `"log-euclidean"`.
+#' @param standardise Whether to scale the entries before rows, columns or matrices are compared.
 #' @return A kernel for the `kernel` argument of [smmk()]; an n x m matrix.
 #' @examplesIf has_smmk()
 #' serology <- load_covid_serology()
@@ -19,15 +29,15 @@
 #' matrix_classifier(serology$X, serology$y, rank = 1, lam = 0.001, loss = "hinge", kernel = kernel)
 #' kernel_gram(kernel, serology$X[, , 1:3])
 #' @export
-matrix_kernel <- function(rows = "rbf", columns = "rbf", gamma = "auto", degree = 3, coef0 = 1,
-                          n_landmarks = "auto", bandwidth = 1, whole = NULL) {
-  if (is.function(rows) || is.function(columns) || is.function(whole)) {
+matrix_kernel <- function(rows = "auto", columns = "auto", gamma = "auto", degree = 3, coef0 = 1,
+                          n_landmarks = "auto", bandwidth = 1, whole = NULL, windows = NULL,
+                          covariance = NULL, along = "auto", width = "auto", dilations = "auto",
+                          pooling = "auto", geometry = "tangent", standardise = FALSE) {
+  kernel <- mget(names(formals()))
+  if (any(vapply(kernel, is.function, TRUE))) {
     fail("Kernel functions are for Python only, since fits run on threads that cannot call R.")
   }
-  list(
-    rows = rows, columns = columns, gamma = gamma, degree = degree, coef0 = coef0,
-    n_landmarks = n_landmarks, bandwidth = bandwidth, whole = whole
-  )
+  kernel
 }
 
 #' @rdname matrix_kernel

@@ -212,6 +212,9 @@ def view(
     X, y = X and matrices(X), None if y is None else _labels(y)
     if which in ("lam", "rank", "H"):
         return views.cv_curves(views.validation_of(own, label), which)
+    if which in ("rows", "columns"):
+        shares = views.leading_sides(own, label, which, 20, 1)
+        return shares.rename_axis("name").reset_index(name="importance")
     model = views.model_of(own, label)
     if which in ("coefficients", "levels"):
         table = (
@@ -224,12 +227,6 @@ def view(
             "rows": np.array(table.index),
             "columns": np.array(table.columns),
         }
-    if which in ("rows", "columns"):
-        return (
-            views.importances(own, model, which, 20, 1)
-            .rename_axis("name")
-            .reset_index(name="importance")
-        )
     if which == "reliability":
         return views.reliability(estimator, X, y, covariates, label, 10)
     if which == "link":

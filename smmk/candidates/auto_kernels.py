@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from smmk.candidates.results import Result
+from smmk.candidates.results import Result, best_of
 from smmk.fitting.clues import has_uneven_spreads
 from smmk.fitting.kernels.covariance import are_covariances
 from smmk.fitting.kernels.matrix import MatrixKernel
@@ -10,6 +10,7 @@ from smmk.inputs.order import AXES, ordered_axes
 from smmk.runtime.arrays import Array
 
 _KEPT = 3  # kernels that get the dearer losses
+_PROMISE = 0.6  # by this share of the loss a side may trail, and still win at a low rank
 _SEGMENTS = 3  # a beginning, a middle and an end
 _LONG = 24  # positions; an axis this long, and twice the other, may be time though it shows none
 _MOST_POSITIONS = 64  # of an ordered axis that are still compared one by one
@@ -56,20 +57,22 @@ def _on(side: str, name: str) -> MatrixKernel:
 def shortlist(screened: list[Result]) -> dict[MatrixKernel | None, bool]:
     """The kernels for the search, and for each whether it gets the dear fits of low rank.
 
-    A low rank learns which positions matter, and shares one function among them. That may pay on
-    a side that does as well as any, unless pooling over segments has done it already.
+    A low rank learns which positions matter. That may pay on a side that shows promise, unless
+    windows or pooling over segments have taken the lead from it.
     """
+    leader = best_of(screened)
     ranked = sorted(screened, key=lambda result: result.loss)
     by_kernel = {result.setting.kernel: result for result in ranked if result.setting.kernel}
     kernels: dict[MatrixKernel | None, bool] = {None: True}
     kernels |= dict.fromkeys(list(by_kernel)[:_KEPT], False)
-    # Three or more classes are fitted one by one, so only the leader is worth it.
-    rivals = list(by_kernel)[: _KEPT if ranked[0].scores.shape[1] == 1 else 1]
+    is_signal = any(kernel.windows for kernel in by_kernel)
     for side in AXES:
-        own = [kernel for kernel in by_kernel if side in kernel.sides]
-        segmented = any(kernel.pooling == _SEGMENTS for kernel in own)
-        unpooled = [kernel for kernel in own if not kernel.is_pooled(side)]
-        for kernel in set(own[:1] if not segmented else unpooled[:1]) & set(rivals):
-            if unpooled and by_kernel[kernel].is_close_to(ranked[0]):
-                kernels[unpooled[0]] = True
+        plain = (k for k in by_kernel if side in k.sides and not k.is_pooled(side))
+        if kernel := next(plain, None):
+            result = by_kernel[kernel]
+            promising = not is_signal and result.loss - leader.loss <= _PROMISE * abs(leader.loss)
+            # Three or more classes are fitted one by one, which only the leader is worth.
+            close = result.is_close_to(leader) and (result.scores.shape[1] == 1 or result is leader)
+            if promising or close:
+                kernels[kernel] = True
     return kernels

@@ -1,6 +1,11 @@
 """Bundled real data, and generators with a known truth."""
 
-from smmk.datasets.bundled import load_covid_serology, load_landsat, load_senate
+from smmk.datasets.bundled import (
+    load_covid_serology,
+    load_japanese_vowels,
+    load_landsat,
+    load_senate,
+)
 from smmk.datasets.synthetic import (
     make_low_rank,
     make_nonlinear,
@@ -10,6 +15,7 @@ from smmk.datasets.synthetic import (
 
 __all__ = [
     "load_covid_serology",
+    "load_japanese_vowels",
     "load_landsat",
     "load_senate",
     "make_low_rank",

@@ -15,6 +15,13 @@ def _read(name: str) -> Bunch:
         return Bunch(**arrays)
 
 
+def _subset(data: Bunch, subset: str) -> Bunch:
+    if one_of("all", "train", "test")(subset, "subset") != "all":
+        kept = data.train == (subset == "train")
+        data.update({name: data[name][kept] for name in data if not name.endswith("_names")})
+    return data
+
+
 def _matrices(data: Bunch, return_X_y: bool, as_frames: bool) -> Any:
     data.X = data.X.astype(float)
     if as_frames:
@@ -42,11 +49,20 @@ def load_landsat(*, subset: str = "all", return_X_y: bool = False, as_frames: bo
     (Landsat Satellite), donated by Ashwin Srinivasan. Returns a Bunch of `X`, `y`, `train`
     (a mask), `row_names` and `column_names`, or (X, y).
     """
-    data = _read("landsat")
-    if one_of("all", "train", "test")(subset, "subset") != "all":
-        kept = data.train == (subset == "train")
-        data.X, data.y, data.train = data.X[kept], data.y[kept], data.train[kept]
-    return _matrices(data, return_X_y, as_frames)
+    return _matrices(_subset(_read("landsat"), subset), return_X_y, as_frames)
+
+
+def load_japanese_vowels(
+    *, subset: str = "all", return_X_y: bool = False, as_frames: bool = False
+) -> Any:
+    """Nine men saying /ae/: 12 cepstral coefficients by 29 frames, labelled with the speaker.
+
+    An utterance has from 7 to 29 frames, and its last one is repeated to fill the matrix.
+    `subset` is "train" (270 utterances), "test" (370) or "all". The data are UCI's Japanese
+    Vowels, by Mineichi Kudo, Jun Toyama and Masaru Shimbo. Returns a Bunch of `X`, `y`,
+    `lengths`, `train` (a mask), `row_names` and `column_names`, or (X, y).
+    """
+    return _matrices(_subset(_read("japanese_vowels"), subset), return_X_y, as_frames)
 
 
 def load_senate() -> Bunch:

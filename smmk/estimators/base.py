@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from smmk.candidates import kind_named
 from smmk.estimators.parameters import read_tuner
-from smmk.reporting.coefficients import importance, level_coefficients, loadings
+from smmk.reporting.coefficients import importances, level_coefficients, loadings
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
 from smmk.saving import files
@@ -55,9 +55,11 @@ class Estimator(BaseEstimator):
     _metric: ClassVar[type[Metric]] = LogLoss
 
     def __dir__(self) -> list[str]:
-        """Notebooks read every listed attribute, so those too large to build are left out."""
+        """Notebooks read every listed attribute, so those that are dear to build are left out."""
         large = "state_" in vars(self) and prod(self.state_.layout.shape) > _ENTRIES_TO_SHOW
-        hidden = ("coef_", "probability_") if large else ()
+        hidden = ["coef_", "probability_"] if large else []
+        if "state_" in vars(self) and self.state_.probe is not None:
+            hidden += ["row_importances_", "column_importances_"]
         return [name for name in object.__dir__(self) if name not in hidden and hasattr(self, name)]
 
     def _tuner(self, shape: tuple[int, int]) -> Tuner:
@@ -195,13 +197,17 @@ class Estimator(BaseEstimator):
 
     @property
     def row_importances_(self) -> Array:
-        """(d1,) each row's share of the squared norm of that function."""
-        return self._per_model(lambda model: importance(model, 0, self._state.layout.shape[0]))
+        """(d1,) each row's share of the variance that the rows give that score."""
+        return self._importances(0)
 
     @property
     def column_importances_(self) -> Array:
         """(d2,), like `row_importances_`."""
-        return self._per_model(lambda model: importance(model, 1, self._state.layout.shape[1]))
+        return self._importances(1)
+
+    def _importances(self, axis: int) -> Array:
+        shares = importances(self._state, axis)
+        return shares[0] if len(shares) == 1 else shares
 
     def summary(self) -> "Summary":
         """A statsmodels Summary, with `as_text`, `as_html` and `as_latex`."""

@@ -15,20 +15,26 @@ _PARAMETERS = {
         The penalty weight λ.""",
     "H": """int, list or "auto"
         The ladder has H - 1 levels.""",
-    "loss": """"hinge", "logistic", "squared_hinge", "psi", "robust_logistic", list or "auto"
-        The last two are bounded, and so resist wrong labels. Shared directions also take
-        "adaptive", which refits the score against its estimated link.""",
+    "loss": """str, list or "auto"
+        "hinge", "logistic", "squared", "squared_hinge", "psi" or "robust_logistic". The last two
+        are bounded, and so resist wrong labels. Shared directions also take "adaptive", which
+        refits the score against its estimated link.""",
     "directions": """"separate", "shared", "turning", list or "auto"
         "separate" is the published method, with one B a level. "shared" has one score, and
         thresholds from out-of-fold scores. "turning" adds a second score that tilts the levels.""",
-    "kernel": """"linear", "rbf", "poly", "laplacian", MatrixKernel, list or "auto"
-        A name puts that kernel on both the rows and the columns. "auto" also tries each side
-        alone, the whole matrix, and several bandwidths.""",
+    "kernel": """str, MatrixKernel, list or "auto"
+        "linear"; "rbf", "poly" or "laplacian", on both the rows and the columns; or for signals
+        "windows" or "covariance". "auto" screens kernels of all these kinds, and averages the
+        best with the linear model.""",
     "support": """(int, int), list, "auto" or None
         At most that many non-zero rows and columns of B. Linear models only.""",
-    "penalty": """"frobenius", "nuclear", "standardised", list or "auto"
-        ‖B‖²_F, the sum of B's singular values, or ‖B‖²_F for standardised X. "auto" tries them
-        if `lam` is "auto", and otherwise means "frobenius".""",
+    "penalty": """str, list or "auto"
+        "frobenius" is ‖B‖²_F, "nuclear" the sum of B's singular values, and "standardised"
+        ‖B‖²_F for standardised X. "lasso" keeps a few scattered entries. "smooth" makes B smooth
+        along the axis that the data favour; "smooth_rows" and "smooth_columns" go from row to
+        row, or column to column. For networks, "symmetric" fits a symmetric B of the given rank,
+        and "nodes" an effect for each node. "auto" tries those that suit the data if `lam` is
+        "auto", and otherwise means "frobenius".""",
     "effects": """bool or "auto"
         Add lightly penalised row and column effects. "auto" tries both if `lam` is "auto", and
         otherwise means False.""",

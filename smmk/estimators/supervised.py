@@ -25,8 +25,10 @@ from smmk.inputs.outliers import without_wild_samples
 from smmk.inputs.responses import declared_order, read_groups, read_vector, read_weights
 from smmk.inputs.sample import Sample
 from smmk.inputs.structure import constant_entries, duplicates_of, is_symmetric
+from smmk.reporting.coefficients import main_coefficients
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
+from smmk.search.contributions import KERNEL_PROBE, linear_contributions
 from smmk.search.folds import GivenSamples, make_folds
 from smmk.search.state import State
 from smmk.search.tuner import Tuner
@@ -162,7 +164,9 @@ class SupervisedEstimator(Estimator):
         models, validations = tuner.fit(
             space_of(state, tuner), sample, data.cv, split, data.groups, duplicates
         )
-        self._finish(replace(state, models=models, validations=validations))
+        self._finish(
+            _with_contributions(replace(state, models=models, validations=validations), sample)
+        )
         return self
 
     def _scores(self, X: Any, covariates: Any) -> list[Array]:
@@ -225,9 +229,26 @@ class SupervisedEstimator(Estimator):
         return self._per_model(lambda model: model.base_models[0].setting.kernel or "linear")
 
     @property
+    def kernel_shares_(self) -> pd.Series:
+        """Each kernel's share of the model, the largest first."""
+        models = self._state.models
+        names = [str(base.setting.kernel or "linear") for m in models for base in m.base_models]
+        shares = pd.Series(np.concatenate([m.shares for m in models]) / len(models), name="share")
+        return shares.groupby(pd.Index(names, name="kernel")).sum().sort_values(ascending=False)
+
+    @property
     def support_(self) -> Any:
         """The limit (s1, s2) on the non-zero rows and columns, or None."""
         return self._per_model(lambda model: model.base_models[0].setting.support)
+
+
+def _with_contributions(state: State, sample: Sample) -> State:
+    if any(model.has_kernel for model in state.models):
+        chosen = np.random.default_rng(0).permutation(len(sample))[:KERNEL_PROBE]
+        return replace(state, probe=sample.inputs[chosen])
+    coef = np.stack([main_coefficients(model) for model in state.models])
+    *sides, entries = linear_contributions(coef, sample.inputs, sample.sample_weight)
+    return replace(state, contributions=sides, spreads=np.sqrt(entries))
 
 
 def space_of(state: State, tuner: Tuner) -> MatrixSpace:

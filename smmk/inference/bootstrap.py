@@ -9,7 +9,7 @@ from smmk.candidates import kind_named
 from smmk.candidates.workload import FoldCache, Workload
 from smmk.fitting.kernel_table import KernelTables
 from smmk.inference.results import Bootstrap
-from smmk.reporting.coefficients import importance, main_coefficients
+from smmk.reporting.coefficients import importances, main_coefficients
 from smmk.runtime.arrays import TINY, Array
 from smmk.runtime.jobs import Jobs
 from smmk.search.model import Model, scores_of
@@ -71,7 +71,7 @@ def _measure(work: Resampling, models: list[Model]) -> dict[str, Array]:
     measures = {"prediction": state.respond(scores_of(models, *work.new))}
     for axis, name in enumerate(("row", "column")):
         length = state.layout.shape[axis]
-        shares = np.stack([importance(model, axis, length) for model in models])
+        shares = importances(replace(state, models=models, contributions=None, probe=None), axis)
         bars = [[1e-20 if model.base_models[0].setting.support else 1 / length] for model in models]
         measures[name] = shares >= bars
     if all(model.linear for model in models):

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from smmk.fitting.functions import EntryFunction, KernelFunction, LinearFunction
-from smmk.runtime.arrays import Array
+from smmk.runtime.arrays import TINY, Array
 from smmk.search.model import Model
+from smmk.search.state import State
 
 
 def _coefficients(function: Any) -> Array:
@@ -21,14 +22,9 @@ def level_coefficients(model: Model) -> Array:
     return model.by_level(model.total([_coefficients(b.function) for b in model.base_models]))
 
 
-def main_score(model: Model) -> int:
-    """The score that stands for the model: the shared score, or the middle level."""
-    return len(model.base_models[0].objective) // 2 if model.score_for_each_level else 0
-
-
 def main_coefficients(model: Model) -> Array:
     """(d1, d2), for a linear model."""
-    k = main_score(model)
+    k = model.main_score
     return model.total([_coefficients(base.function)[k] for base in model.base_models])
 
 
@@ -37,7 +33,7 @@ def side_factor(model: Model, axis: int) -> Array:
 
     For a linear model that is B Bᵀ. Base models with different kernels count as orthogonal.
     """
-    k, side = main_score(model), ("rows", "columns")[axis]
+    k, side = model.main_score, ("rows", "columns")[axis]
     functions = list(zip(model.weights, (base.function for base in model.base_models), strict=True))
     parts = [w * s.factor[k] for w, function in functions if isinstance(function, KernelFunction)
              for s in function.sides if s.side == side]  # fmt: skip
@@ -63,7 +59,15 @@ def loadings(model: Model, axis: int) -> tuple[Array, Array]:
     ]
 
 
-def importance(model: Model, axis: int, length: int) -> Array:
-    """Each row's (or column's) share of the squared norm; zeros if the model has no such side."""
-    squares = (side_factor(model, axis) ** 2).sum(axis=1)
-    return squares / squares.sum() if squares.any() else np.zeros(length)
+def importances(state: State, axis: int) -> Array:
+    """(models, length): each row's (or column's) share of the variance that they give the score.
+
+    A probability matrix has no X, and a file of format 1 kept none. They get shares of the
+    squared norm.
+    """
+    if state.variances is not None:
+        sizes = state.variances[axis]
+    else:
+        norms = [(side_factor(model, axis) ** 2).sum(axis=1) for model in state.models]
+        sizes = np.array([own if own.size else np.zeros(state.layout.shape[axis]) for own in norms])
+    return sizes / (sizes.sum(axis=1, keepdims=True) + TINY)

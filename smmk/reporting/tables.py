@@ -8,7 +8,7 @@ import pandas as pd
 
 from smmk.candidates import kind_named
 from smmk.fitting.functions import EntryFunction, KernelFunction, LandmarkSide
-from smmk.reporting.coefficients import importance, loadings, main_coefficients, main_score
+from smmk.reporting.coefficients import importances, loadings, main_coefficients
 from smmk.search.model import Model
 from smmk.search.state import State
 
@@ -98,7 +98,8 @@ def _base_models(model: Model) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _leading_sides(model: Model, state: State, first: int) -> Iterator[pd.DataFrame]:
+def _leading_sides(position: int, state: State, first: int) -> Iterator[pd.DataFrame]:
+    model = state.models[position]
     if not model.has_kernel:
         values = loadings(model, 0)[1][:_SHOWN]
         yield pd.DataFrame([["", *values]], columns=["Singular values", *range(1, len(values) + 1)])
@@ -106,13 +107,12 @@ def _leading_sides(model: Model, state: State, first: int) -> Iterator[pd.DataFr
         ["Leading nodes"] if state.symmetric else ["Leading rows", "Leading columns"]
     ):
         shares, names = (
-            importance(model, axis, state.layout.shape[axis]),
+            importances(state, axis)[position],
             state.layout.names(axis, first),
         )
         top = [k for k in np.argsort(-shares, kind="stable")[:_SHOWN] if shares[k] > 1e-12]
         if top and len(shares) > 1:
-            vectors = loadings(model, axis)[0]
-            columns = {"importance": shares[top], "first loading": vectors[top, 0]}
+            columns = {"importance": shares[top]}
             yield pd.DataFrame({title: [names[k] for k in top], **columns})
 
 
@@ -147,12 +147,12 @@ def model_tables(state: State, position: int, first: int) -> Iterator[pd.DataFra
     if has_own_settings(state, position):
         yield _base_models(model)
     if is_informative(state, position):
-        yield from _leading_sides(model, state, first)
+        yield from _leading_sides(position, state, first)
     if model.linear and is_informative(state, position):
         coef = main_coefficients(model)
         where, names = leading_entries(coef, state, first)
         yield pd.DataFrame({"Leading entries": names, "coefficient": coef[where]})
-    free = model.free()[1:, main_score(model)]
+    free = model.free()[1:, model.main_score]
     yield pd.DataFrame({"Covariate": state.covariates.names, "coefficient": free})
     if model.ladder is not None:
         yield _levels(model, state)

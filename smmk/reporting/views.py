@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from smmk.inputs.checks import one_of, whole
 from smmk.inputs.labels import in_sample_order
+from smmk.inputs.order import AXES
 from smmk.inputs.responses import class_codes, read_vector
 from smmk.reporting.coefficients import (
-    importance,
+    importances,
     level_coefficients,
     loadings,
     main_coefficients,
-    main_score,
 )
 from smmk.reporting.tables import leading_entries
 from smmk.runtime.arrays import Array
@@ -68,16 +69,12 @@ def across_levels(state: State, model: Model, first: int = 0) -> pd.DataFrame:
     return pd.DataFrame(coef[:, rows, columns], state.low + state.span * model.ladder.levels, names)
 
 
-def importances(state: State, model: Model, side: str, top: int, first: int = 0) -> pd.Series:
-    if side not in ("rows", "columns"):
-        raise ValueError(f"side must be 'rows' or 'columns'; got {side!r}.")
-    axis = int(side == "columns")
-    if not loadings(model, axis)[1].size:
-        raise ValueError(f"This model has no kernel on its {side}.")
-    shares = pd.Series(
-        importance(model, axis, state.layout.shape[axis]), state.layout.names(axis, first)
-    )
-    return shares.nlargest(top)
+def leading_sides(state: State, label: Any, side: str, top: int, first: int = 0) -> pd.Series:
+    """With several classes and no `label`, the mean over the classes."""
+    axis = AXES.index(one_of(*AXES)(side, "side"))
+    shares = importances(state, axis)
+    shares = shares.mean(axis=0) if label is None else shares[position_of(state, label)]
+    return pd.Series(shares, state.layout.names(axis, first)).nlargest(whole(1)(top, "top"))
 
 
 def cv_curves(validation: Validation, over: str) -> pd.DataFrame:
@@ -132,7 +129,7 @@ def link(
         raise ValueError("Only ladders estimate a link.")
     estimate = state.respond(by_output)[:, position]
     response = None if y is None else _indicator(state, y, len(scores), label)
-    return scores[:, main_score(model)], estimate, response
+    return scores[:, model.main_score], estimate, response
 
 
 def reliability(

@@ -19,7 +19,7 @@ from smmk.saving.values import decode, encode
 
 def write(stream: IO[bytes], content: Any) -> None:
     data: list[np.ndarray] = []
-    header = {"format": "smmk", "version": FORMAT_VERSION, "content": encode(content, data)}
+    header = {"format": "smmk", "version": FORMAT_VERSION, "content": encode(content, data, {})}
     check_bytes(
         sum(map(len, data)), MAX_FILE_BYTES, "The saved model", "Use landmarks, or a lower H."
     )
@@ -62,9 +62,9 @@ def read(stream: IO[bytes]) -> Any:
                 raise ValueError("another format")
             content, data = header["content"], bytearray(archive.read("arrays.bin"))
             if header["version"] == 1:
-                return format_1.complete(decode(content, data, format_1.build))
+                return format_1.complete(decode(content, data, format_1.build, []))
             if header["version"] <= FORMAT_VERSION:
-                return decode(content, data, schema.build)
+                return decode(content, data, schema.build, [])
     except Exception as error:  # damage can surface as nearly any kind
         raise ValueError(
             f"This is not a saved smmk model, or it is damaged or truncated ({error})."

@@ -48,7 +48,8 @@ def build(name: str, old: dict[str, Any]) -> Any:
                 "response_low": old["low"],
                 "response_span": old["span"],
             }
-            return schema.build("fit", old | new | {"grades": None, "parameters": {}})
+            absent = dict.fromkeys(["grades", "spreads", "contributions", "probe"])
+            return schema.build("fit", old | new | absent | {"parameters": {}})
     return schema.build(_UNCHANGED[name], old)
 
 

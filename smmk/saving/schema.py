@@ -32,7 +32,8 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "fit": (
         State,
         "models validations layout n_samples symmetric covariates classes class_counts grades "
-        "response_low=low response_span=span grouped constant labels parameters inference",
+        "response_low=low response_span=span grouped constant spreads contributions probe "
+        "labels parameters inference",
     ),
     "layout": (Layout, "shape rows columns flat"),
     "covariates": (CovariateCode, "columns levels"),

@@ -19,6 +19,7 @@ _AS_TEXT: dict[str, tuple[type, Any]] = {
     "decimal": (Decimal, Decimal),
     "uuid": (UUID, UUID),
 }
+_SHARED = ("array", "record")
 _PANDAS_LABELS = (
     pd.Timestamp,
     datetime.timedelta,
@@ -29,11 +30,22 @@ _PANDAS_LABELS = (
 )
 
 
-def encode(value: Any, data: list[np.ndarray]) -> Any:
-    """JSON for `value`. Each container becomes a list that starts with its kind."""
+def encode(value: Any, data: list[np.ndarray], seen: dict[int, tuple[int, Any]]) -> Any:
+    """JSON for `value`. Each container becomes a list that starts with its kind.
 
+    An array or record that recurs, as landmarks do in each class, is written once.
+    """
+    if id(value) in seen:
+        return ["again", seen[id(value)][0]]
+    node = _encode_new(value, data, seen)
+    if isinstance(node, list) and node[0] in _SHARED:
+        seen[id(value)] = len(seen), value  # holding it keeps its id from being used again
+    return node
+
+
+def _encode_new(value: Any, data: list[np.ndarray], seen: dict[int, tuple[int, Any]]) -> Any:
     def each(items: Any) -> list:
-        return [encode(item, data) for item in items]
+        return [encode(item, data, seen) for item in items]
 
     if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
         value = value.item()
@@ -53,7 +65,7 @@ def encode(value: Any, data: list[np.ndarray]) -> Any:
     if isinstance(value, bytes):
         return ["bytes", value.hex()]
     if isinstance(value, _PANDAS_LABELS):
-        return ["label", encode(pd.Index([value]), data)]
+        return ["label", encode(pd.Index([value]), data, seen)]
     for kind, (cls, _) in _AS_TEXT.items():
         if isinstance(value, cls):
             return ["text", kind, str(value)]
@@ -70,7 +82,7 @@ def encode(value: Any, data: list[np.ndarray]) -> Any:
         columns = [column.to_numpy() for _, column in value.items()]
         return ["frame", each([value.index, list(value.columns)]), each(columns)]
     if (record := schema.describe(value)) is not None:
-        return ["record", record[0], {key: encode(item, data) for key, item in record[1].items()}]
+        return ["record", record[0], dict(zip(record[1], each(record[1].values()), strict=True))]
     raise TypeError(
         f"Cannot save {value!r}: a saved file holds data, never code. "
         "Use pickle for a model with its own kernel function or label type."
@@ -116,27 +128,36 @@ _INDEXES: dict[str, Any] = {
 
 def is_plain(value: Any) -> bool:
     try:
-        encode(value, [])
+        encode(value, [], {})
     except TypeError:
         return False
     return True
 
 
-def decode(node: Any, data: bytearray, build: Callable[[str, dict], Any]) -> Any:
-    def each(items: list) -> list:
-        return [decode(item, data, build) for item in items]
+def decode(node: Any, data: bytearray, build: Callable[[str, dict], Any], seen: list) -> Any:
+    value = _decode_node(node, data, build, seen)
+    if isinstance(node, list) and node[0] in _SHARED:
+        seen.append(value)
+    return value
+
+
+def _decode_node(node: Any, data: bytearray, build: Callable[[str, dict], Any], seen: list) -> Any:
+    def each(items: Any) -> list:
+        return [decode(item, data, build, seen) for item in items]
 
     match node:
         case None | bool() | int() | float() | str():
             return node
         case ["array", str(dtype), list(shape), int(start)] if dtype[1:2] in tuple("biufUSMm"):
             return np.ndarray(shape, dtype, data, start)
+        case ["again", int(number)]:
+            return seen[number]
         case ["objects", items]:
             return np.fromiter(each(items), object)
         case ["bytes", str(digits)]:
             return bytes.fromhex(digits)
         case ["label", index]:
-            return decode(index, data, build)[0]
+            return decode(index, data, build, seen)[0]
         case ["text", str(kind), str(text)]:
             return _AS_TEXT[kind][1](text)
         case ["labels", str(kind), parts, names]:
@@ -150,11 +171,11 @@ def decode(node: Any, data: bytearray, build: Callable[[str, dict], Any]) -> Any
         case ["dict", keys, values]:
             return dict(zip(each(keys), each(values), strict=True))
         case ["index", items, names]:  # format 1
-            index = pd.Index(decode(items, data, build))
+            index = pd.Index(decode(items, data, build, seen))
             return index.set_names(each(names)) if index.nlevels == len(names) else index
         case ["frame", axes, columns]:
             index, names = each(axes)
             return pd.DataFrame(dict(zip(names, each(columns), strict=True)), index=index)
         case ["record", name, dict(items)]:
-            return build(name, {key: decode(item, data, build) for key, item in items.items()})
+            return build(name, dict(zip(items, each(items.values()), strict=True)))
     raise ValueError("unknown content")

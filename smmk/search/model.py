@@ -35,6 +35,11 @@ class Model:
     def score_for_each_level(self) -> bool:
         return self.ladder is not None and self.ladder.mixing is None
 
+    @property
+    def main_score(self) -> int:
+        """The score that stands for the model: the shared score, or the middle level."""
+        return len(self.base_models[0].objective) // 2 if self.score_for_each_level else 0
+
     def total(self, parts: list[Array]) -> Array:
         """The weighted sum of one array for each base model."""
         return _weighted_sum(self.weights, parts)

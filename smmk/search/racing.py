@@ -34,9 +34,11 @@ def opening(work: Workload, paths: Paths) -> Requests:
     if requests := _requests(work, paths, chain(*(kind.first(work) for kind in kinds))):
         return requests
     raise ValueError(
-        "No model fits these choices together: support, the other penalties and "
-        "directions='turning' need the linear kernel, support excludes the nuclear penalty, "
-        "loss='adaptive' needs directions='shared', and the rank cannot exceed the support."
+        "No model fits these choices together. support, the other penalties and "
+        "directions='turning' need the linear kernel; support takes the frobenius or standardised "
+        "penalty, and a rank no larger than itself; penalty='symmetric' needs symmetric matrices, "
+        "'nodes' rank 2, and 'lasso' no limit on the rank; loss='adaptive' needs "
+        "directions='shared'; and a probability matrix takes the frobenius or nuclear penalty."
     )
 
 

@@ -1,6 +1,7 @@
 """Everything that a fit learns, as one plain record. Summaries, plots and files read it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Labels
 from smmk.inputs.matrices import Layout
 from smmk.runtime.arrays import Array
+from smmk.runtime.parallel import using_cores
+from smmk.search.contributions import swapped_contributions
 from smmk.search.model import Model, scores_of
 from smmk.search.tuner import Validation
 
@@ -29,9 +32,20 @@ class State:
     span: float = 1.0
     grouped: bool = False
     constant: Array = field(default_factory=lambda: np.zeros(1, bool))  # entries that never vary
+    spreads: Array | None = None  # each entry's standard deviation, for a linear model
+    contributions: list[Array] | None = None  # the `variances` of a linear model
+    probe: Array | None = None  # some training matrices, for a kernel model
     labels: Labels = (None, None)  # of a probability matrix
     parameters: dict[str, Any] = field(default_factory=dict)  # of the estimator, when it was fitted
     inference: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def variances(self) -> list[Array] | None:
+        """What each row, and each column, gives each score. Kernel models find out when asked."""
+        if self.probe is None:
+            return self.contributions
+        with using_cores(-1):
+            return swapped_contributions(self.models, self.probe, self.symmetric)
 
     def scores(self, inputs: Array, covariates: Array) -> list[Array]:
         return scores_of(self.models, inputs, covariates)
