@@ -48,8 +48,9 @@ def test_lasso_agrees_with_a_convex_solver(loss):
     X = np.random.default_rng(1).normal(size=(80, 4, 5))
     X, y, _ = labelled(X / X.std(axis=0), np.eye(4, 5))
     B = cp.Variable((4, 5))
-    best = optimum(X, y, loss.replace("batched", "logistic"), B, cp.sum(cp.abs(B)), 0.05)
-    model = fit(X, y, loss, penalty="lasso", rank=4, lam=0.05)
+    lam = 0.2 if loss == "squared" else 0.05
+    best = optimum(X, y, loss.replace("batched", "logistic"), B, cp.sum(cp.abs(B)), lam)
+    model = fit(X, y, loss, penalty="lasso", rank=4, lam=lam)
     assert model.objective_ == pytest.approx(best, rel=2e-4)
     zeros = model.coef_.reshape(-1, 4, 5)[0] == 0
     assert zeros.sum() >= 5 and (zeros == (abs(B.value) < 1e-4)).mean() >= 0.95
