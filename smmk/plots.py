@@ -12,9 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from smmk.inputs.binary_matrix import read_entries_like
+from smmk.inputs.checks import whole
 from smmk.reporting import views
 
 _MAX_TICKS = 30
+_NAMED = 5
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -34,18 +36,47 @@ def _legend(ax: Axes, lines: list, names: Any) -> None:
 
 
 def plot_coefficients(
-    model: Any, *, level: float | None = None, label: Any = None, ax: Axes | None = None
-) -> Axes:
-    """B as a heat map: of the shared score or middle level, or of the level nearest `level`."""
-    coef = views.coefficients(model._state, views.model_of(model._state, label), level)
+    model: Any, *, level: float | None = None, standardised: bool = False,
+    alpha: float | None = None, top: int | None = None, label: Any = None, ax: Axes | None = None,
+) -> Axes:  # fmt: skip
+    """B as a heat map: of the shared score or middle level, or of the level nearest `level`.
+
+    `standardised` shows the effect of one standard deviation of each entry. `alpha` marks those
+    whose adjusted p-value from `permutation_test` is at most that. The `top` entries are named; by
+    default five, if the matrix is too large to name every row and column.
+    """
+    state, own = model._state, views.model_of(model._state, label)
+    coef = views.coefficients(state, own, level, standardised=standardised)
+    marked = None if alpha is None else views.significant_entries(state, alpha)
     ax, reach = _axes(ax), np.abs(coef.to_numpy()).max() or 1.0
     image = ax.imshow(
         coef, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest"
     )
-    ax.figure.colorbar(image, ax=ax, label="coefficient")
+    ax.figure.colorbar(image, ax=ax, label="standardised effect" if standardised else "effect")
     _name_ticks(ax.yaxis, list(coef.index))
     _name_ticks(ax.xaxis, list(coef.columns), rotation=90)
+    if marked is not None:
+        ax.scatter(marked[1], marked[0], s=9, c="black", edgecolors="white", linewidths=0.4)
+    if top is None:
+        top = _NAMED if max(coef.shape) > _MAX_TICKS else 0
+    effects = views.coefficients(state, own, level).to_numpy()
+    _name_entries(ax, *views.leading_entries(effects, state, whole(0)(top, "top")))
     return ax
+
+
+def _name_entries(ax: Axes, where: tuple, names: list[str]) -> None:
+    """In a list at the lower left, where a network only repeats itself, with a line to each."""
+    for place, k in enumerate(np.argsort(-where[0], kind="stable")):
+        ax.annotate(
+            names[k],
+            (where[1][k], where[0][k]),
+            (0.02, 0.03 + 0.06 * place),
+            textcoords="axes fraction",
+            fontsize="small",
+            parse_math=False,
+            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1},
+            arrowprops={"arrowstyle": "-", "linewidth": 0.5, "relpos": (1, 0.5)},
+        )
 
 
 def plot_levels(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
@@ -61,11 +92,14 @@ def plot_levels(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axe
 def plot_importance(
     model: Any, side: str = "rows", *, top: int = 20, label: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """The `top` most important "rows" or "columns"."""
+    """The `top` most important "rows" or "columns"; with their ranges, after `intervals` or
+    `bootstrap`. With several classes and no `label`, the mean over the classes."""
     shares = views.leading_sides(model._state, label, side, top)[::-1]
     ax = _axes(ax)
-    ax.barh(range(len(shares)), shares)
-    _name_ticks(ax.yaxis, list(shares.index))
+    ax.barh(range(len(shares)), shares.importance)
+    if "low" in shares:
+        ax.hlines(range(len(shares)), shares.low, shares.high, color="black", linewidth=1)
+    _name_ticks(ax.yaxis, list(shares.name))
     ax.set(xlabel=f"importance of the {side} (share of their contributions)")
     return ax
 

@@ -69,6 +69,7 @@ def example(kind):
     if kind == "separate":
         model.set_params(random_state=0).bootstrap(X, labels, n_resamples=5)
         model.permutation_test(X, labels, n_permutations=19)
+        model.intervals(X, labels)
         model.cross_validate(X, labels)
     return model
 

@@ -1,68 +1,23 @@
 import numpy as np
+import pandas as pd
 import pytest
 from reference import FIXED, PUBLISHED
-from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, log_loss, recall_score, roc_auc_score
+from sklearn.model_selection import KFold, LeaveOneGroupOut, StratifiedKFold, cross_val_predict
 
+import smmk
 from smmk import LevelSetClassifier, LevelSetRegressor, MatrixClassifier
-from smmk.datasets import make_low_rank, make_nonlinear
-
-
-def test_bootstrap_covers_the_truth_and_selects_its_rows():
-    data = make_low_rank(600, (8, 6), 1, support=(3, 3), random_state=0)
-    model = LevelSetClassifier(
-        rank=1, support=(3, 3), loss="logistic", directions="shared", random_state=0
-    )
-    result = model.fit(data.X, data.y).bootstrap(data.X, data.y, n_resamples=40)
-    assert np.mean((result.prediction_low <= data.p) & (data.p <= result.prediction_high)) > 0.8
-    assert np.mean(result.prediction_high - result.prediction_low) < 0.25
-    assert np.mean((result.coef_low <= data.B) & (result.coef_high >= data.B)) > 0.9
-    np.testing.assert_allclose(result.row_frequency, data.B.any(axis=1), atol=0.1)
-    assert "not confidence intervals" in " ".join(model.summary().as_text().split())
-
-
-def test_bootstrap_by_group_is_not_fooled_by_copies(data):
-    groups = np.arange(150).repeat(9)
-    X, y = data.X[groups], data.y[groups]
-    model, widths = MatrixClassifier(**FIXED, random_state=0).fit(X, y), []
-    for given in (groups, None):
-        result = model.bootstrap(X, y, groups=given, n_resamples=30)
-        widths.append(np.mean(result.coef_high - result.coef_low))
-    assert widths[0] > 2 * widths[1]
-
-
-@pytest.mark.parametrize("grouped", [False, True])
-def test_permutation_test_holds_its_size_under_confounding(grouped):
-    rng, p_values = np.random.default_rng(0), []
-    groups = np.arange(120) // 3 if grouped else None
-    for seed in range(200):
-        units = np.arange(120) if groups is None else groups
-        z = rng.normal(size=120)[units]
-        X = rng.normal(size=(120, 5, 4))[units] + rng.normal(0, 0.3, (120, 5, 4)) + z[:, None, None]
-        y = rng.logistic(size=120)[units] < z
-        model = MatrixClassifier(rank=1, lam=1, loss="logistic", random_state=seed).fit(
-            X, y, covariates=z
-        )
-        p_values.append(
-            model.permutation_test(X, y, covariates=z, groups=groups, n_permutations=99).p_value
-        )
-    assert 0.015 <= np.mean(np.array(p_values) <= 0.05) <= 0.095
-
-
-def test_permutation_test_has_power(data):
-    assert (
-        MatrixClassifier(**FIXED).fit(data.X, data.y).permutation_test(data.X, data.y).p_value
-        == 0.001
-    )
-    curved = make_nonlinear(200, (3, 3), random_state=0)
-    model = MatrixClassifier(**FIXED, kernel="rbf").fit(curved.X, curved.y)
-    assert model.permutation_test(curved.X, curved.y).p_value < 0.01
+from smmk.datasets import make_low_rank
 
 
 def test_nested_report_matches_scikit_learn(data):
     model = LevelSetClassifier(**PUBLISHED | {"lam": [0.01, 0.1]}, cv=KFold(3)).fit(data.X, data.y)
-    scores = model.cross_validate(data.X, data.y, cv=KFold(4)).scores.estimate
-    p = cross_val_predict(model, data.X, data.y, cv=KFold(4), method="predict_proba")[:, 1]
+    scores = model.cross_validate(data.X, data.y, cv=StratifiedKFold(4)).scores.estimate
+    p = cross_val_predict(model, data.X, data.y, cv=StratifiedKFold(4), method="predict_proba")[
+        :, 1
+    ]
     expected = [log_loss(data.y, p), brier_score_loss(data.y, p), roc_auc_score(data.y, p)]
     np.testing.assert_allclose(scores[["log loss", "Brier score", "AUC"]], expected)
     assert "Nested cross-validation" in model.summary().as_text()
@@ -77,8 +32,7 @@ def test_inference_on_other_models(data, kind):
     model = estimator(
         **PUBLISHED | {"lam": 0.003}, kernel="rbf" if kind == "kernel" else "linear", random_state=0
     ).fit(data.X, y)
-    result = model.bootstrap(data.X, y, n_resamples=4, X_new=data.X[:7])
-    assert len(result.prediction) == 7 and (result.prediction_low <= result.prediction_high).all()
+    assert model.bootstrap(data.X, y, n_resamples=4).row_frequency.shape[-1] == data.X.shape[1]
     assert model.permutation_test(data.X, y, n_permutations=99).p_value == 0.01
     assert (
         model.cross_validate(data.X, y, cv=3).scores.estimate[
@@ -91,8 +45,100 @@ def test_inference_on_other_models(data, kind):
 
 
 def test_inference_needs_the_training_data(data):
-    model = MatrixClassifier(**FIXED).fit(data.X, data.y, groups=np.arange(150) // 2)
-    with pytest.raises(ValueError, match="same X"):
-        model.bootstrap(data.X[:99], data.y[:99])
+    X, y, rng = data.X, data.y, np.random.default_rng(0)
+    given = {"groups": np.arange(150) // 2, "sample_weight": rng.uniform(1, 2, 150)}
+    given["covariates"] = rng.normal(size=150)
+    model = MatrixClassifier(**FIXED).fit(X, y, **given)
+    for name, other in {
+        "X": rng.normal(size=X.shape),
+        "y": rng.permutation(y),
+        "sample_weight": None,
+        "groups": np.arange(150) % 75,
+        "covariates": given["covariates"][::-1],
+    }.items():
+        with pytest.raises(ValueError, match=f"{name} did not match"):
+            model.permutation_test(**{"X": X, "y": y} | given | {name: other})
     with pytest.raises(ValueError, match="pass groups"):
-        model.cross_validate(data.X, data.y)
+        model.cross_validate(X, y, **given | {"groups": None})
+    order = rng.permutation(150)
+    shuffled = {name: values[order] for name, values in given.items()}
+    assert model.permutation_test(X[order].astype("f"), y[order], **shuffled).p_value < 0.01
+
+
+def test_bootstrap_tells_signal_from_shuffled_labels():
+    data = make_low_rank(400, (8, 6), 1, support=(3, 3), random_state=0)
+    model = LevelSetClassifier(rank=1, support=(3, 3), loss="logistic", random_state=0)
+    result = model.fit(data.X, data.y).bootstrap(data.X, data.y, n_resamples=40)
+    np.testing.assert_allclose(result.row_frequency, data.B.any(axis=1), atol=0.1)
+    for seed in range(4):
+        y = np.random.default_rng(seed).permutation(data.y)
+        result = (
+            LevelSetClassifier(random_state=0).fit(data.X, y).bootstrap(data.X, y, n_resamples=30)
+        )
+        assert max(result.row_frequency.max(), result.column_frequency.max()) <= 0.2
+
+
+def test_held_out_predictions_come_in_the_order_of_the_input(data):
+    names = [f"s{k}" for k in range(150)]
+    y, groups = pd.Series(np.where(data.y, "ill", "well"), names), np.arange(150) // 3 + 100
+    weights = 1.0 * (np.arange(150) != 7)
+    model = LevelSetClassifier(**PUBLISHED).fit(data.X, y, weights, groups)
+    report = model.cross_validate(data.X, y, sample_weight=weights, groups=groups)
+    frame, kept = report.predictions.set_index("sample"), weights > 0
+    assert np.isnan(report.predicted[7]) and list(frame.index) == list(y.index[kept])
+    np.testing.assert_array_equal(model.classes_[report.observed], y)
+    np.testing.assert_array_equal(frame.group, groups[kept])
+    np.testing.assert_array_equal(frame.predicted, report.predicted[kept])
+    first = frame.fold.reindex(names).to_numpy() == 0
+    again = clone(model).fit(data.X[~first], y[~first], weights[~first])
+    np.testing.assert_allclose(again.predict_proba(data.X[first])[:, 1], report.predicted[first])
+    observed, guess = y[first] == "well", report.predicted[first] > 0.5
+    assert report.by_fold.sensitivity[0] == pytest.approx(recall_score(observed, guess))
+    assert report.by_fold.specificity[0] == pytest.approx(recall_score(~observed, ~guess))
+
+
+def subjects(count=24, scans=6):
+    """Noise, in which only the subject can be recognised."""
+    rng, subject = np.random.default_rng(0), np.arange(count).repeat(scans)
+    X = rng.normal(size=(count, 6, 6))[subject] + rng.normal(0, 0.1, (len(subject), 6, 6))
+    return X, subject % 2, subject
+
+
+@pytest.mark.parametrize("kind", ["labels", "splitter", "pairs", "saved splitter"])
+def test_the_folds_of_the_fit_carry_through(kind, tmp_path):
+    X, y, subject = subjects()
+    cv = {"labels": subject // 6, "pairs": list(KFold(4).split(X))}.get(kind, KFold(4))
+    model = LevelSetClassifier(cv=cv, random_state=0).fit(X, y)
+    if kind == "saved splitter":
+        model.save(tmp_path / "model")
+        model = smmk.load(tmp_path / "model")
+    report = model.cross_validate(X, y)
+    np.testing.assert_array_equal(report.predictions.fold, subject // 6)
+    assert report.scores.estimate["AUC"] < 0.8
+    for method in (model.permutation_test, model.intervals, model.bootstrap):
+        with pytest.raises(ValueError, match="its own folds"):
+            method(X, y)
+    with pytest.raises(ValueError, match="its own folds"):
+        model.cross_validate(X, y, cv=5)
+    assert model.permutation_test(X, y, groups=subject).p_value > 0.05
+
+
+@pytest.mark.parametrize("estimator", [LevelSetClassifier, MatrixClassifier])
+def test_leaving_one_subject_out_of_an_empty_model_gives_chance(estimator):
+    X, y, subject = subjects(12, 4)
+    model = estimator(rank=1, lam=1, loss="logistic", random_state=0).fit(0 * X, y, groups=subject)
+    scores = model.cross_validate(0 * X, y, groups=subject, cv=LeaveOneGroupOut()).scores.estimate
+    np.testing.assert_allclose(scores[["AUC", "balanced accuracy"]], 0.5, atol=0.05)
+
+
+@pytest.mark.parametrize("effect", [0, 3])
+def test_the_gain_over_the_covariates(effect):
+    rng = np.random.default_rng(0)
+    X, z = rng.normal(size=(300, 4, 3)), rng.normal(size=(300, 1))
+    y, folds = rng.logistic(size=300) < 1.5 * z[:, 0] + effect * X[:, 0, 0], KFold(5)
+    model = LevelSetClassifier(random_state=0).fit(X, y, covariates=z)
+    row = model.cross_validate(X, y, covariates=z, cv=folds).scores.loc["log loss"]
+    alone = cross_val_predict(LogisticRegression(), z, y, cv=folds, method="predict_proba")
+    assert row["covariates alone"] == pytest.approx(log_loss(y, alone), abs=0.01)
+    assert row.gain == pytest.approx(row["covariates alone"] - row.estimate)
+    assert row["gain low"] < row.gain < row["gain high"] and (row["gain low"] > 0) == (effect > 0)

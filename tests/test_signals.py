@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import expm, logm
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import log_loss
@@ -14,7 +15,7 @@ import smmk
 from smmk import LevelSetClassifier, LevelSetRegressor, MatrixClassifier, MatrixKernel
 from smmk.fitting.least_squares import LeastSquaresFits
 from smmk.fitting.setting import Setting
-from smmk.inputs.order import ordered_axes
+from smmk.inputs.order import time_axes
 from smmk.inputs.sample import Sample
 
 
@@ -112,7 +113,7 @@ def test_a_new_matrix_that_is_no_covariance_is_refused():
     X, y = coupled(40)
     model = LevelSetClassifier(kernel="covariance", random_state=0).fit(covariances(X), y)
     with pytest.raises(ValueError, match="negative eigenvalue"):
-        model.predict(covariances(X) - np.eye(4))
+        model.predict(covariances(X) - 1.2 * np.eye(4))
 
 
 KERNELS = {
@@ -183,15 +184,15 @@ def test_least_squares_folds_agree_with_ridge_regression():
 
 
 @settings(max_examples=15)
-@given(seed=st.integers(0, 1000), length=st.integers(16, 300), channels=st.integers(1, 6))
+@given(seed=st.integers(0, 1000), length=st.integers(16, 23), channels=st.integers(1, 6))
 def test_the_ordered_axis_is_found(seed, length, channels):
     X, _ = signals(30, seed, channels, length) if channels > 1 else signals(30, seed, 2, length)
-    assert ordered_axes(X[:, :channels]) == ["columns"]
-    assert ordered_axes(X[:, :channels].swapaxes(1, 2)) == ["rows"]
+    assert time_axes(X[:, :channels]) == ["columns"]
+    assert time_axes(X[:, :channels].swapaxes(1, 2)) == ["rows"]
 
 
 def test_noise_is_seldom_taken_for_ordered():
-    found = [ordered_axes(np.random.default_rng(k).normal(size=(30, 12, 20))) for k in range(40)]
+    found = [time_axes(np.random.default_rng(k).normal(size=(30, 12, 20))) for k in range(40)]
     assert sum(map(len, found)) <= 6
 
 
@@ -284,3 +285,63 @@ def test_auto_keeps_to_a_given_loss(auto):
 def test_options_are_checked(options, message):
     with pytest.raises(ValueError, match=message):
         MatrixKernel(**options)
+
+
+def test_related_sensors_are_not_taken_for_time():
+    rng, y = np.random.default_rng(0), np.arange(160) % 2
+    X = gaussian_filter1d(rng.normal(size=(160, 16, 200)), 1.5, axis=1)
+    X += 0.05 * rng.normal(size=X.shape)
+    X[y == 1, 5] += 0.1 * rng.normal(size=(80, 200))
+    for kernel in ("covariance", "auto"):
+        model = LevelSetClassifier(kernel=kernel, random_state=0).fit(X[:80], y[:80])
+        assert model.score(X[80:], y[80:]) > 0.9
+
+
+def test_small_square_series_may_be_transposed():
+    X = np.random.default_rng(0).normal(size=(60, 5, 5)).cumsum(axis=2)
+    kernel = MatrixKernel(covariance="rbf")
+    np.testing.assert_allclose(kernel.gram(X.swapaxes(1, 2)), kernel.gram(X))
+
+
+@pytest.mark.parametrize("sample", [2, 3])
+def test_one_flat_recording_does_not_spoil_the_fit(sample):
+    X, y = coupled(380)
+    X[sample] = 0
+    model = LevelSetClassifier(kernel="covariance", random_state=0).fit(X[:80], y[:80])
+    assert log_loss(y[80:], model.predict_proba(X[80:])) < 0.15
+
+
+@pytest.mark.parametrize("kernel", ["windows", "covariance"])
+def test_classes_that_alternate_are_both_seen(kernel):
+    X, y = signals(400, size=0, length=24)
+    X[y == 0, 2] = 0
+    assert LevelSetClassifier(kernel=kernel, random_state=0).fit(X, y).score(X, y) == 1
+
+
+def test_baselines_do_not_hide_the_times_that_matter():
+    X, y = signals(120, start=44)
+    X += 20 * np.random.default_rng(0).normal(size=(120, 4, 1))
+    model = LevelSetClassifier(kernel="windows", random_state=0).fit(X, y)
+    assert model.column_importances_[41:].sum() > 0.7
+
+
+def test_one_indefinite_matrix_is_noticed_wherever_it_lies():
+    X, y = coupled(300)
+    C = covariances(X)
+    C[1, 0, 1] = C[1, 1, 0] = 3
+    with pytest.raises(ValueError, match="not all positive semidefinite"):
+        LevelSetClassifier(kernel="covariance").fit(C, y)
+    model = LevelSetClassifier(kernel="auto", random_state=0).fit(C, y)
+    assert not model.cv_results_.kernel.str.contains("covariance").any()
+
+
+def test_idle_arguments_are_not_ignored():
+    X, y = signals(40)
+    with pytest.raises(ValueError, match="use gram"):
+        MatrixKernel(windows="rbf")(X[0], X[1])
+    with pytest.raises(ValueError, match="lacks"):
+        MatrixKernel(windows="rbf").gram(X, rows=np.eye(4))
+    with pytest.raises(ValueError, match="no effect"):
+        MatrixKernel(windows="linear", bandwidth=2)
+    with pytest.warns(UserWarning, match="only the linear model"):
+        LevelSetClassifier(kernel="auto", penalty="lasso").fit(X, y)

@@ -32,7 +32,7 @@ print.summary.smmk <- function(x, ...) {
 #' @export
 print.smmk <- function(x, ...) {
   if (!is.null(x$call)) cat("Call: ", deparse(x$call, 100, nlines = 1), "\n\n", sep = "")
-  facts <- c(unlist(x$facts), Rank = toString(x$rank), lam = toString(signif(x$lam, 3)))
+  facts <- unlist(x$facts)
   cat(paste(format(paste0(names(facts), ":")), facts), sep = "\n")
   invisible(x)
 }

@@ -3,21 +3,24 @@
 #' Each function takes the training data again, and returns the fit with one more element, which
 #' `summary()` then shows.
 #'
-#' * `bootstrap_fit()` adds `bootstrap`: intervals for the predictions and for B scaled to unit
-#'   norm, and how often each row and column is selected. They leave out the penalty's bias, so
-#'   they are not confidence intervals.
-#' * `permutation_test()` adds `permutation_test`, with the `p_value` of "X adds nothing to the
-#'   covariates".
+#' * `intervals()` adds `intervals`: credible intervals for the `prediction`, for B (`coef`) and
+#'   for each `covariate`, with `_low` and `_high` ends.
+#' * `permutation_test()` adds `permutation_test`, with the `p_value` of "X is unrelated to y, given
+#'   the covariates", and the family-wise `row_p_values`, `column_p_values` and `entry_p_values`.
 #' * `cross_validate()` adds `cross_validation`, whose `scores` are unbiased, since the tuning is
 #'   repeated without each fold.
+#' * `bootstrap_fit()` adds `bootstrap`: how often each row and column is selected.
+#'
+#' `coef_table()` has a line for each covariate and entry, with whatever these have found.
 #'
 #' @param fit A fit from [smmk()] or [matrix_classifier()].
 #' @param X,y,covariates,weights,groups As they were passed to the fit.
-#' @param n_resamples,n_permutations How many to draw.
+#' @param n_resamples,n_permutations,n_draws How many to draw.
 #' @param level Of the intervals.
 #' @param newdata,newcovariates What to give intervals for; by default, the training data.
-#' @param cv The number of outer folds, or each sample's fold.
-#' @return The fit.
+#' @param cv The number of outer folds, or each sample's fold. The default is the fit's `foldid`,
+#'   or else five folds.
+#' @return The fit; for `coef_table()`, a data frame.
 #' @examplesIf has_smmk()
 #' serology <- load_covid_serology()
 #' fit <- smmk(serology$X, serology$y, 1, 0.01, H = 10, loss = "logistic", directions = "separate")
@@ -27,12 +30,27 @@
 #' fit$cross_validation$scores
 #' @export
 bootstrap_fit <- function(fit, X, y, covariates = NULL, weights = NULL, groups = NULL,
-                          n_resamples = 200, level = 0.95, newdata = NULL, newcovariates = NULL) {
+                          n_resamples = 200) {
+  infer("bootstrap", fit, X, y, covariates, weights, groups, list(n_resamples = n_resamples))
+}
+
+#' @rdname bootstrap_fit
+#' @export
+coef_table <- function(fit) {
+  if (inherits(fit, "smmk_matrix")) fail("A probability matrix has no table of coefficients.")
+  call_python("coef_table", state = fit$state)
+}
+
+#' @rdname bootstrap_fit
+#' @export
+intervals <- function(fit, X, y, covariates = NULL, weights = NULL, groups = NULL, level = 0.95,
+                      newdata = NULL, newcovariates = NULL, n_draws = 800) {
+  if (is.null(newdata) && !is.null(newcovariates)) fail("newcovariates needs newdata.")
   new <- if (!is.null(newdata)) {
     list(X = as_matrices(newdata, fit$dim), covariates = as_covariates(newcovariates))
   }
-  options <- list(n_resamples = n_resamples, level = level)
-  infer("bootstrap", fit, X, y, covariates, weights, groups, options, new)
+  options <- list(n_draws = n_draws, level = level)
+  infer("intervals", fit, X, y, covariates, weights, groups, options, new)
 }
 
 #' @rdname bootstrap_fit
@@ -45,7 +63,8 @@ permutation_test <- function(fit, X, y, covariates = NULL, weights = NULL, group
 
 #' @rdname bootstrap_fit
 #' @export
-cross_validate <- function(fit, X, y, covariates = NULL, weights = NULL, groups = NULL, cv = 5) {
+cross_validate <- function(fit, X, y, covariates = NULL, weights = NULL, groups = NULL,
+                           cv = NULL) {
   infer("cross_validate", fit, X, y, covariates, weights, groups, list(cv = cv))
 }
 

@@ -2,6 +2,8 @@
 % Please edit documentation in R/inference.R
 \name{bootstrap_fit}
 \alias{bootstrap_fit}
+\alias{coef_table}
+\alias{intervals}
 \alias{permutation_test}
 \alias{cross_validate}
 \title{Inference for a fit}
@@ -13,10 +15,22 @@ bootstrap_fit(
   covariates = NULL,
   weights = NULL,
   groups = NULL,
-  n_resamples = 200,
+  n_resamples = 200
+)
+
+coef_table(fit)
+
+intervals(
+  fit,
+  X,
+  y,
+  covariates = NULL,
+  weights = NULL,
+  groups = NULL,
   level = 0.95,
   newdata = NULL,
-  newcovariates = NULL
+  newcovariates = NULL,
+  n_draws = 800
 )
 
 permutation_test(
@@ -36,7 +50,7 @@ cross_validate(
   covariates = NULL,
   weights = NULL,
   groups = NULL,
-  cv = 5
+  cv = NULL
 )
 }
 \arguments{
@@ -44,16 +58,17 @@ cross_validate(
 
 \item{X, y, covariates, weights, groups}{As they were passed to the fit.}
 
-\item{n_resamples, n_permutations}{How many to draw.}
+\item{n_resamples, n_permutations, n_draws}{How many to draw.}
 
 \item{level}{Of the intervals.}
 
 \item{newdata, newcovariates}{What to give intervals for; by default, the training data.}
 
-\item{cv}{The number of outer folds, or each sample's fold.}
+\item{cv}{The number of outer folds, or each sample's fold. The default is the fit's \code{foldid},
+or else five folds.}
 }
 \value{
-The fit.
+The fit; for \code{coef_table()}, a data frame.
 }
 \description{
 Each function takes the training data again, and returns the fit with one more element, which
@@ -61,14 +76,16 @@ Each function takes the training data again, and returns the fit with one more e
 }
 \details{
 \itemize{
-\item \code{bootstrap_fit()} adds \code{bootstrap}: intervals for the predictions and for B scaled to unit
-norm, and how often each row and column is selected. They leave out the penalty's bias, so
-they are not confidence intervals.
-\item \code{permutation_test()} adds \code{permutation_test}, with the \code{p_value} of "X adds nothing to the
-covariates".
+\item \code{intervals()} adds \code{intervals}: credible intervals for the \code{prediction}, for B (\code{coef}) and
+for each \code{covariate}, with \verb{_low} and \verb{_high} ends.
+\item \code{permutation_test()} adds \code{permutation_test}, with the \code{p_value} of "X is unrelated to y, given
+the covariates", and the family-wise \code{row_p_values}, \code{column_p_values} and \code{entry_p_values}.
 \item \code{cross_validate()} adds \code{cross_validation}, whose \code{scores} are unbiased, since the tuning is
 repeated without each fold.
+\item \code{bootstrap_fit()} adds \code{bootstrap}: how often each row and column is selected.
 }
+
+\code{coef_table()} has a line for each covariate and entry, with whatever these have found.
 }
 \examples{
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

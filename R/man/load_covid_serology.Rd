@@ -2,15 +2,19 @@
 % Please edit documentation in R/datasets.R
 \name{load_covid_serology}
 \alias{load_covid_serology}
+\alias{load_japanese_vowels}
 \alias{load_landsat}
 \alias{load_senate}
 \title{Bundled data sets}
 \source{
 Serology: Zohar et al. (2020) and Tan et al. (2021), through the Python package
 tensorly. Landsat: Ashwin Srinivasan, UCI Statlog. Senate: Keith Poole and Jeff Lewis.
+Vowels: Mineichi Kudo, Jun Toyama and Masaru Shimbo, UCI.
 }
 \usage{
 load_covid_serology()
+
+load_japanese_vowels()
 
 load_landsat()
 
@@ -23,6 +27,8 @@ A list with \code{X} and \code{y}, or with \code{Y}, \code{party} and \code{stat
 \itemize{
 \item \code{load_covid_serology()}: antibody responses in 270 blood samples of COVID-19 patients, 6
 antigens by 11 receptors, labelled severe or deceased.
+\item \code{load_japanese_vowels()}: 640 utterances by nine speakers, 12 cepstral coefficients by 29
+frames. Frames past an utterance's \code{lengths} repeat its last one.
 \item \code{load_landsat()}: 6435 satellite patches, 4 bands by 9 pixels, in six classes. \code{train} marks
 the data set's own training part.
 \item \code{load_senate()}: 645 roll calls of the 109th US Senate; 1 is yea, 0 nay, \code{NA} no vote. The

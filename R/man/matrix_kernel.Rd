@@ -6,22 +6,30 @@
 \title{Matrix-input kernels}
 \usage{
 matrix_kernel(
-  rows = "rbf",
-  columns = "rbf",
+  rows = "auto",
+  columns = "auto",
   gamma = "auto",
   degree = 3,
   coef0 = 1,
   n_landmarks = "auto",
   bandwidth = 1,
-  whole = NULL
+  whole = NULL,
+  windows = NULL,
+  covariance = NULL,
+  along = "auto",
+  width = "auto",
+  dilations = "auto",
+  pooling = "auto",
+  geometry = "tangent",
+  standardise = FALSE
 )
 
 kernel_gram(kernel, X, Y = X, rows = NULL, columns = NULL)
 }
 \arguments{
 \item{rows, columns}{In \code{matrix_kernel()}, \code{"linear"}, \code{"poly"}, \code{"rbf"}, \code{"laplacian"}, or
-\code{NULL} to turn that side off. In \code{kernel_gram()}, the d1 x r and d2 x r factors, by default
-the identity.}
+\code{NULL} to turn that side off; \code{"auto"} is \code{"rbf"}, or off beside \code{windows} or \code{covariance}.
+In \code{kernel_gram()}, the d1 x r and d2 x r factors, by default the identity.}
 
 \item{gamma}{The kernel's scale. \code{"auto"} takes it from the data.}
 
@@ -34,6 +42,22 @@ fit while that is cheap.}
 
 \item{whole}{A kernel on the flattened matrices, added to the two sides.}
 
+\item{windows}{A kernel on what random filters find in windows of neighbouring times.}
+
+\item{covariance}{A kernel on the matrix logarithm of the channels' covariance, or of matrices
+that are positive semidefinite already.}
+
+\item{along}{The axis that is time: \code{"columns"}, \code{"rows"} or \code{"auto"}.}
+
+\item{width, dilations}{The times in a window, and the steps between them.}
+
+\item{pooling}{The number of segments over which windows, rows or columns are pooled. 1 ignores
+shifts, and \code{NULL} goes position by position.}
+
+\item{geometry}{Of the covariances: \code{"tangent"} or \code{"log-euclidean"}.}
+
+\item{standardise}{Whether to scale the entries before rows, columns or matrices are compared.}
+
 \item{kernel}{A \code{matrix_kernel()}.}
 
 \item{X, Y}{Arrays or lists of n and m matrices. The bandwidth comes from \code{Y}.}
@@ -42,7 +66,8 @@ fit while that is cheap.}
 A kernel for the \code{kernel} argument of \code{\link[=smmk]{smmk()}}; an n x m matrix.
 }
 \description{
-\code{matrix_kernel()} describes a kernel on the rows of the matrices, on their columns, or both.
+\code{matrix_kernel()} describes a kernel on the rows of the matrices, on their columns, or both;
+or, for signals, on windows of time or on the channels' covariance.
 \code{kernel_gram()} gives its scalar Gram matrix, for use with other tools.
 }
 \examples{

@@ -14,11 +14,14 @@ from smmk import __version__, datasets
 from smmk.estimators import loading
 from smmk.estimators.loading import ESTIMATORS, read_estimator
 from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.inference.results import CrossValidation
 from smmk.inputs.binary_matrix import read_entries_like
 from smmk.inputs.labels import has_numbers, names_of
 from smmk.inputs.matrices import Layout, NamedMatrices
 from smmk.reporting import tables, views
+from smmk.reporting.frames import Frames
 from smmk.saving import files
+from smmk.search.state import State
 
 _FITTED = [
     *("rank", "lam", "loss", "H", "levels", "directions", "intercept", "objective"),
@@ -69,6 +72,26 @@ def _labels(y: Any) -> Any:
     return y if isinstance(y, pd.Categorical) else np.atleast_1d(y)
 
 
+def _from_one(samples: pd.Series) -> pd.Series:
+    return samples + 1 if samples.dtype.kind == "i" else samples
+
+
+def _result(state: State, result: Any) -> dict[str, Any]:
+    found = {field.name: getattr(result, field.name) for field in fields(result)}
+    found = {name: value for name, value in found.items() if name not in ("frames", "samples")}
+    if isinstance(result, CrossValidation):
+        found["scores"] = result.scores.rename_axis("measure").reset_index()
+        if state.classes is not None:
+            found["observed"] = state.classes[result.observed]
+        if result.by_fold is not None and result.predictions is not None:  # R counts from 1
+            found["by_fold"] = result.by_fold.rename(index=lambda k: k + 1).reset_index()
+            found["predictions"] = result.predictions.assign(
+                sample=_from_one(result.predictions["sample"]),
+                fold=result.predictions.fold + 1,
+            )
+    return found
+
+
 def describe(state: bytes) -> dict[str, Any]:
     """The fields of R's fit."""
     estimator = restore(state)
@@ -76,15 +99,9 @@ def describe(state: bytes) -> dict[str, Any]:
     found: dict[str, Any] = {field: getattr(estimator, f"{field}_", None) for field in _FITTED}
     found["cv_results"] = found["cv_results"] if len(found["cv_results"]) else None
     for kind, result in own.inference.items():
-        found[kind] = {field.name: getattr(result, field.name) for field in fields(result)}
-        if kind == "cross_validation":
-            found[kind]["scores"] = result.scores.rename_axis("measure").reset_index()
-            found[kind]["observed"] = (
-                result.observed if own.classes is None else own.classes[result.observed]
-            )
+        found[kind] = _result(own, result)
     one_search = len(own.models) == 1 or len(own.validations) == 1
     validation = own.validation_of(0) if one_search else None
-    facts = tables.overview(own) | (tables.model_facts(own, 0) if one_search else {})
     classes = own.classes
     return found | {
         "estimator": name,
@@ -96,7 +113,7 @@ def describe(state: bytes) -> dict[str, Any]:
         "nobs": own.n_samples,
         "linear": not any(model.has_kernel for model in own.models),
         "cv_loss": np.nan if validation is None else validation.loss,
-        "facts": facts,
+        "facts": tables.facts(own),
     }
 
 
@@ -177,17 +194,20 @@ def coef(state: bytes) -> Any:
     return restore(state).coef_
 
 
+def coef_table(state: bytes) -> pd.DataFrame:
+    return Frames(restore(state).state_, first=1).coef_table()
+
+
 def summary(state: bytes) -> dict[str, Any]:
     from smmk.reporting.summary import summarise  # statsmodels is slow to import
 
     estimator = restore(state)
     name, own = type(estimator).__name__, estimator.state_
-    parts = list(tables.model_tables(own, 0, 1))
-    parts += tables.inference_tables(own, 1)
+    parts = tables.tables(own, 1)
     named = {str(table.columns[0]): table for table in parts if len(table)}
     return {
         "text": summarise(name, own, 1).as_text(),
-        "tables": named if len(own.models) == 1 else None,
+        "tables": named,
     }
 
 
@@ -213,8 +233,7 @@ def view(
     if which in ("lam", "rank", "H"):
         return views.cv_curves(views.validation_of(own, label), which)
     if which in ("rows", "columns"):
-        shares = views.leading_sides(own, label, which, 20, 1)
-        return shares.rename_axis("name").reset_index(name="importance")
+        return views.leading_sides(own, label, which, 20, 1)
     model = views.model_of(own, label)
     if which in ("coefficients", "levels"):
         table = (
@@ -277,6 +296,6 @@ OPERATIONS: dict[str, Any] = {
     operation.__name__: operation
     for operation in (
         *(fit, fit_matrix, describe, predict, predict_entries, predict_rows, coef, summary),
-        *(infer, view, save, load, kernel_gram, dataset, version),
+        *(coef_table, infer, view, save, load, kernel_gram, dataset, version),
     )
 }

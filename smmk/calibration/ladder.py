@@ -43,6 +43,10 @@ class Ladder:
     floor: float
     tail_slopes: tuple[float, float] = (1.0, 1.0)
 
+    @property
+    def is_tilted(self) -> bool:
+        return self.mixing is not None and len(self.mixing) > 1
+
     def mix(self, scores: Array) -> Array:
         return scores if self.mixing is None else scores @ self.mixing
 

@@ -6,13 +6,12 @@ from smmk.candidates.results import Result, best_of
 from smmk.fitting.clues import has_uneven_spreads
 from smmk.fitting.kernels.covariance import are_covariances
 from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.inputs.order import AXES, ordered_axes
+from smmk.inputs.order import AXES, time_axes
 from smmk.runtime.arrays import Array
 
 _KEPT = 3  # kernels that get the dearer losses
 _PROMISE = 0.6  # by this share of the loss a side may trail, and still win at a low rank
 _SEGMENTS = 3  # a beginning, a middle and an end
-_LONG = 24  # positions; an axis this long, and twice the other, may be time though it shows none
 _MOST_POSITIONS = 64  # of an ordered axis that are still compared one by one
 _MOST_CHANNELS = 128  # of a covariance, whose logarithm takes their cube
 
@@ -20,11 +19,7 @@ _MOST_CHANNELS = 128  # of a covariance, whose logarithm takes their cube
 def screened_kernels(X: Array, symmetric: bool) -> list[MatrixKernel]:
     """The list for transposed matrices is the same, with rows and columns swapped."""
     lengths = dict(zip(AXES, X.shape[1:], strict=True))
-    times = [] if symmetric else ordered_axes(X)
-    longer = max(AXES, key=lengths.__getitem__)
-    is_oblong = lengths[longer] >= 2 * min(lengths.values())
-    if not times and is_oblong and lengths[longer] >= _LONG:
-        times = [longer]
+    times = [] if symmetric else time_axes(X)
 
     kernels = [MatrixKernel(None, None, whole=name) for name in ("rbf", "laplacian")]
     for side in AXES[:1] if symmetric else AXES:
@@ -42,11 +37,12 @@ def screened_kernels(X: Array, symmetric: bool) -> list[MatrixKernel]:
         if lengths[side] > 1:
             poolings = [1, _SEGMENTS] if side in times else [1]
             kernels += [replace(_on(side, "laplacian"), pooling=count) for count in poolings]
-    if min(lengths.values()) <= _MOST_CHANNELS:
-        alongs = times[:1] or [longer] * is_oblong
-        for along in ["auto"] if symmetric and are_covariances(X) else alongs:
-            if X[0].size // lengths.get(along, len(X[0])) <= _MOST_CHANNELS:
-                kernels += [MatrixKernel(covariance=k, along=along) for k in ("linear", "rbf")]
+    alongs = times or [side for side in AXES if lengths[side] >= 2 * min(lengths.values())]
+    alongs = [along for along in alongs if X[0].size // lengths[along] <= _MOST_CHANNELS]
+    if symmetric and len(X[0]) <= _MOST_CHANNELS and are_covariances(X):
+        alongs = ["auto"]
+    for along in alongs:
+        kernels += [MatrixKernel(covariance=name, along=along) for name in ("linear", "rbf")]
     return kernels
 
 

@@ -46,6 +46,7 @@ class Candidate:
     name: ClassVar[str]  # saved with the model
     directions: ClassVar[str]  # the value of that parameter which asks for this kind
     calibration: ClassVar[type[Calibration]]
+    shown: ClassVar[bool] = False  # whether a summary needs the name, beside the setting
     makes_ladder: ClassVar[bool] = True
     opens_search: ClassVar[bool] = True  # or else only `variants` proposes it, unless asked for
     joins_classes: ClassVar[bool] = False  # whether it fits all the classes in one problem
@@ -77,7 +78,7 @@ class Candidate:
             if "entries" in penalty.extends_to or not work.space.of_entries
             if penalty.is_worth_trying(work.clues)
         ]
-        return [penalty.settled(work.clues) for penalty in penalties]
+        return penalties if work.space.of_entries else [p.settled(work.clues) for p in penalties]
 
     @classmethod
     def first_losses(cls, work: Workload) -> list[str]:

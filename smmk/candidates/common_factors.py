@@ -18,6 +18,7 @@ _POWER_STEPS = 4
 
 class CommonFactors(Likelihood):
     name = "common factors"
+    shown = True
 
     def is_valid(self, work: Workload) -> bool:
         several = work.sample.n_outputs > 1

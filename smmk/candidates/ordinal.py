@@ -14,6 +14,7 @@ from smmk.runtime.arrays import Array
 
 class Ordinal(Likelihood):
     name = "ordinal"
+    shown = True
 
     def is_valid(self, work: Workload) -> bool:
         return super().is_valid(work) and work.sample.grades is not None

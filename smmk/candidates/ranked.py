@@ -14,6 +14,7 @@ _LONG_TAIL = 4  # the range over that between the deciles; a normal sample of 10
 
 class Ranked(Likelihood):
     name = "ranked"
+    shown = True
 
     def is_valid(self, work: Workload) -> bool:
         if work.sample.categorical or self.setting.loss != "logistic":

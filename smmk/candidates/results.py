@@ -10,6 +10,8 @@ from smmk.runtime.arrays import Array
 
 Path = tuple[float, ...]  # penalty weights, from large to small
 
+_ENOUGH_TO_CLIP = 20  # samples; with fewer, it is unclear what is usual
+
 
 @dataclass(frozen=True)
 class FoldLosses:
@@ -56,7 +58,12 @@ class Result:
 
     @property
     def scores(self) -> Array:
-        return np.concatenate(self.by_fold, dtype=float)
+        """The odd wild one is clipped, or it alone would set the slope of a calibration."""
+        scores = np.concatenate(self.by_fold, dtype=float)
+        if len(scores) < _ENOUGH_TO_CLIP:
+            return scores
+        low, high = np.partition(scores, [1, -2], axis=0)[[1, -2]]
+        return scores.clip(low - (high - low) / 2, high + (high - low) / 2)
 
     @property
     def losses(self) -> FoldLosses:

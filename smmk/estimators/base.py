@@ -110,6 +110,9 @@ class Estimator(BaseEstimator):
             ranks = [base.setting.rank for base in model.base_models]
             if model.has_kernel:
                 return ranks[0]
+            if self._state.symmetric and model.linear:  # B is averaged with its transpose
+                doubled = [not base.setting.penalty.keeps_symmetry for base in model.base_models]
+                ranks = [r * (1 + twice) for r, twice in zip(ranks, doubled, strict=True)]
             further_scores = 0 if model.score_for_each_level else model.free().shape[1] - 1
             total = sum(ranks) + further_scores  # each of rank one
             total = min(total, *self._state.layout.shape)

@@ -1,32 +1,36 @@
 """The inference methods of the estimators that take matrices."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from smmk.calibration.held_out import Fold
 from smmk.candidates.auto_kernels import screened_kernels
 from smmk.candidates.workload import Workload
+from smmk.estimators import nested
 from smmk.estimators.supervised import SupervisedEstimator, Training, space_of
 from smmk.inference.bootstrap import Resampling, bootstrap
+from smmk.inference.intervals import intervals
 from smmk.inference.permutation import permutation_test
-from smmk.inference.report import report
-from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
-from smmk.inputs.checks import whole
-from smmk.inputs.labels import in_sample_order
+from smmk.inference.results import Bootstrap, CrossValidation, Intervals, Named, PermutationTest
+from smmk.inputs.checks import one_of, whole
+from smmk.inputs.fingerprint import differences, fingerprint
+from smmk.inputs.labels import in_sample_order, index_of
 from smmk.inputs.matrices import check_finite, read_like
+from smmk.inputs.order import AXES
 from smmk.inputs.responses import encode_labels
 from smmk.inputs.structure import duplicates_of
-from smmk.runtime.arrays import Array
+from smmk.reporting.frames import Frames
 from smmk.runtime.jobs import Jobs
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
 from smmk.runtime.parallel import using_cores
-from smmk.search.folds import make_folds, names_samples
+from smmk.search.folds import DEFAULT_FOLDS, is_discrete_design, own_folds
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Named)
+
+_FEWEST_DRAWS = 80
 
 
 class InferringEstimator(SupervisedEstimator):
@@ -34,12 +38,27 @@ class InferringEstimator(SupervisedEstimator):
 
     @property
     def inference_(self) -> dict[str, Any]:
-        """The results of `bootstrap`, `permutation_test` and `cross_validate` since the fit."""
-        return dict(self._state.inference)
+        """The results of the inference methods since the fit."""
+        state = self._state
+        return {name: replace(own, frames=Frames(state)) for name, own in state.inference.items()}
 
     def _keep(self, name: str, result: T) -> T:
         self.state_ = replace(self._state, inference=self._state.inference | {name: result})
-        return result
+        return self.inference_[name]
+
+    def coef_table(self) -> pd.DataFrame:
+        """A line for each covariate and each entry of B, under the names of the data.
+
+        The columns are `term`, `row`, `column`, `estimate` and `standardised`, which is the effect
+        of one standard deviation. After `intervals` there are `low` and `high` too, and after
+        `permutation_test` the `p_value` of association. A network has each edge once, with its
+        whole effect. A kernel model has only its covariates.
+        """
+        return Frames(self._state).coef_table()
+
+    def importance_table(self, side: str = "rows") -> pd.DataFrame:
+        """The `importance` of each of the "rows" or "columns", and what inference has found."""
+        return Frames(self._state).importance_table(AXES.index(one_of(*AXES)(side, "side")))
 
     def _read_again(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any, cv: Any = None
@@ -48,40 +67,88 @@ class InferringEstimator(SupervisedEstimator):
         data = self._as_fitted()._read_training(
             X, y, sample_weight, groups, covariates, cv, state.classes, state
         )
+        if state.grouped and groups is None:
+            raise ValueError("This model was fitted with groups; pass groups= here too.")
         same = all(
             np.array_equal(getattr(data.state, name), getattr(state, name))
             for name in ("n_samples", "class_counts", "low", "span")
         )
-        if not same:
-            raise ValueError("Pass the same X, y, weights and covariates as to fit.")
-        if state.grouped and groups is None:
-            raise ValueError("This model was fitted with groups; pass groups= here too.")
+        changed = (
+            differences(state.fingerprint, fingerprint(data.sample, data.groups)) if same else []
+        )
+        if own_folds(state.parameters["cv"], state.folds) is None:
+            changed = [name for name in changed if name != "order"]  # only folds refer to it
+        if changed or not same:
+            cause = "the samples" if not same or changed == ["order"] else changed[0]
+            raise ValueError(
+                f"Pass the same X, y, weights, groups and covariates as to fit; {cause} did not match."
+            )
         return data
 
-    def bootstrap(
-        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
-        covariates: Any = None, n_resamples: int = 200, level: float = 0.95, X_new: Any = None,
-        covariates_new: Any = None,
-    ) -> Bootstrap:  # fmt: skip
-        """Intervals for the predictions and for B, and how often each row and column is selected.
-
-        Whole groups are resampled if there are any. Predictions are for `X_new`, by default X.
-        The intervals leave out the penalty's bias, so they are not confidence intervals.
-        """
+    def _read_units(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any
+    ) -> Training:
+        """For the methods that must know which samples are independent."""
         data, state = self._read_again(X, y, sample_weight, groups, covariates), self._state
-        n_resamples = whole(2, MAX_RESAMPLES)(n_resamples, "n_resamples")
-        if not 0 < level < 1:
+        if groups is None and own_folds(state.parameters["cv"], state.folds) is not None:
+            raise ValueError(
+                "This model was fitted with its own folds, which may keep related samples together. "
+                "Say which are related with groups=; if none are, give each its own label."
+            )
+        if groups is None:  # copies of a sample are no more evidence than the sample
+            copies = duplicates_of(data.sample.inputs)
+            if copies is not None and not is_discrete_design(
+                copies, data.sample.response, [], DEFAULT_FOLDS
+            ):
+                return replace(data, groups=copies)
+        return data
+
+    def intervals(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
+        covariates: Any = None, level: float = 0.95, X_new: Any = None, covariates_new: Any = None,
+        n_draws: int = 800,
+    ) -> Intervals:  # fmt: skip
+        """Credible intervals for the predictions, the entries of B and the covariates.
+
+        Predictions are for `X_new`, by default X. The intervals come from a Bayesian model of
+        one linear score under an unknown link, so kernel and turning models are refused.
+        """
+        state = self._state
+        if any(m.has_kernel or (m.ladder and m.ladder.is_tilted) for m in state.models):
+            raise ValueError(
+                "intervals needs a model with one linear score, and this one has a kernel or "
+                "turning directions. cross_validate, permutation_test and bootstrap take any model."
+            )
+        data = self._read_units(X, y, sample_weight, groups, covariates)
+        n_draws = whole(_FEWEST_DRAWS, MAX_RESAMPLES)(n_draws, "n_draws")
+        if not isinstance(level, Real) or not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1; got {level!r}.")
         if X_new is None:
+            if covariates_new is not None:
+                raise ValueError("covariates_new describes X_new, so pass that too.")
             X_new, covariates_new = X, covariates
+        index = index_of(X_new) if X_new is not X else data.index
         (covariates_new,) = in_sample_order(X_new, covariates_new=covariates_new)
         X_new = read_like(X_new, state.layout, type(self).__name__)
         check_finite(X_new)
-        needed = 16.0 * n_resamples * len(state.models) * (len(X_new) + X_new[0].size)
-        check_bytes(
-            needed, MAX_DENSE_BYTES, "This bootstrap", "Use fewer resamples or a smaller X_new."
-        )
+        needed = 24.0 * n_draws * len(state.models) * X_new[0].size
+        check_bytes(needed, MAX_DENSE_BYTES, "These intervals", "Use fewer draws.")
         new = X_new, state.covariates.encode(covariates_new, len(X_new))
+        tuner = self._as_fitted()._tuner(state.layout.shape)
+        sample = data.without_wild_samples() if tuner.searches else data.sample
+        with using_cores(self.n_jobs):
+            found = intervals(state, sample, data.groups, new, level, n_draws, tuner.solving.seed)
+        return self._keep("intervals", replace(found, samples=index))
+
+    def bootstrap(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
+        covariates: Any = None, n_resamples: int = 200,
+    ) -> Bootstrap:  # fmt: skip
+        """How often each row and column is selected, when the samples or groups are resampled."""
+        data, state = self._read_units(X, y, sample_weight, groups, covariates), self._state
+        n_resamples = whole(2, MAX_RESAMPLES)(n_resamples, "n_resamples")
+        needed = 32.0 * n_resamples * len(state.models) * sum(state.layout.shape)
+        check_bytes(needed, MAX_DENSE_BYTES, "This bootstrap", "Use fewer resamples.")
         units = np.arange(len(data.y)) if data.groups is None else data.groups
         strata = np.zeros(units.max() + 1, int)
         if state.classes is not None:
@@ -89,92 +156,36 @@ class InferringEstimator(SupervisedEstimator):
         tuner = self._as_fitted()._tuner(state.layout.shape)
         sample = data.without_wild_samples() if tuner.searches else data.sample
         workload = Workload(space_of(state, tuner), sample, tuner.grid, tuner.solving, [])
-        work = Resampling(state, workload, units, strata, new)
+        work = Resampling(state, workload, units, strata)
         with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
-            return self._keep("bootstrap", bootstrap(work, n_resamples, level, jobs))
+            return self._keep("bootstrap", bootstrap(work, n_resamples, jobs))
 
     def permutation_test(
         self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
         covariates: Any = None, n_permutations: int = 999,
     ) -> PermutationTest:  # fmt: skip
-        """Test that X adds nothing to the covariates, against the estimator's kernels."""
-        data = self._read_again(X, y, sample_weight, groups, covariates)
+        """Test whether X is associated with y, given the covariates: as a whole, against the
+        estimator's kernels; and for each row, column and entry, with family-wise control."""
+        data, state = self._read_units(X, y, sample_weight, groups, covariates), self._state
         count = whole(1, MAX_RESAMPLES)(n_permutations, "n_permutations")
-        tuner = self._as_fitted()._tuner(self._state.layout.shape)
-        space = space_of(self._state, tuner)
-        kernels = tuner.grid.kernel or [
-            None,
-            *screened_kernels(data.sample.inputs, space.symmetric),
-        ]
+        needed = 24.0 * count * sum(state.layout.shape)
+        check_bytes(needed, MAX_DENSE_BYTES, "This test", "Use fewer permutations.")
+        tuner, sample = self._as_fitted()._tuner(state.layout.shape), data.sample
         with using_cores(self.n_jobs):
+            kernels = tuner.grid.kernel or [None, *screened_kernels(sample.inputs, state.symmetric)]
             result = permutation_test(
-                space, data.sample, data.groups, kernels, count, tuner.solving
+                sample, data.groups, data.state.constant, kernels, count, tuner.solving.seed
             )
         return self._keep("permutation_test", result)
 
     def cross_validate(
         self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
-        covariates: Any = None, cv: Any = 5,
+        covariates: Any = None, cv: Any = None,
     ) -> CrossValidation:  # fmt: skip
         """Unbiased scores: the whole fit, tuning included, is repeated without each fold of `cv`.
 
-        For probabilities they are log loss, Brier score, accuracy, AUC, and the slope (ideally
-        1) and mean gap (ideally 0) of calibration.
+        `cv` is five folds by default, or the fit's own if it was given fold labels or a splitter
+        that does not shuffle. Groups and weights reach the inner and the outer folds.
         """
-        data, state = self._read_again(X, y, sample_weight, groups, covariates, cv), self._state
-        inner = self._as_fitted()
-        seed = inner._tuner(state.layout.shape).solving.seed
-        inner.set_params(random_state=seed)
-        if names_samples(inner.cv):
-            inner.set_params(cv=None)  # fixed folds do not fit a subset
-        classify = state.classes is not None
-        response = encode_labels(data.y, state.classes)[1] if classify else data.y.astype(float)
-        duplicates = duplicates_of(data.sample.inputs) if data.groups is None else None
-        folds = make_folds(
-            5 if cv is None else data.cv,
-            response,
-            classify,
-            data.groups,
-            duplicates,
-            seed,
-            data.given,
-        )
-        work = _Nesting(clone(inner), data, response)
-        with Jobs(work, self.n_jobs, self.verbose, "Nested cross-validation") as jobs:
-            parts = jobs.map(_outer_fold, [(fold,) for fold in folds])
-        return self._keep("cross_validation", report(state, parts))
-
-
-@dataclass(frozen=True, eq=False)
-class _Nesting:
-    estimator: InferringEstimator
-    data: Training
-    response: Array
-
-
-def _outer_fold(work: _Nesting, fold: Fold) -> tuple[Array, Array, Array]:
-    data, (train, test) = work.data, (work.data.sample.take(index) for index in fold)
-
-    def covariates(encoded: Array) -> Array | None:
-        return encoded[:, 1:] if encoded.shape[1] > 1 else None
-
-    groups = None if data.groups is None else data.groups[fold[0]]
-    model, y, state = clone(work.estimator), data.y[fold[0]], data.state
-    if state.classes is not None and state.grades is not None:
-        y = pd.Categorical(y, state.classes[np.argsort(state.grades)], ordered=True)
-    model._fit(
-        model._read_training(
-            train.inputs,
-            y,
-            train.sample_weight,
-            groups,
-            covariates(train.covariates),
-            model.cv,
-            data.state.classes,
-        )
-    )
-    return (
-        work.response[fold[1]],
-        model._respond(test.inputs, covariates(test.covariates)),
-        test.sample_weight,
-    )
+        data = self._read_again(X, y, sample_weight, groups, covariates, cv)
+        return self._keep("cross_validation", nested.cross_validate(self, data))

@@ -7,13 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
 from smmk.calibration.held_out import Fold
 from smmk.estimators.base import Estimator
 from smmk.fitting.spaces import MatrixSpace
 from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.labels import in_sample_order
+from smmk.inputs.fingerprint import fingerprint
+from smmk.inputs.labels import in_sample_order, index_of
 from smmk.inputs.matrices import (
     check_finite,
     check_length,
@@ -25,11 +27,12 @@ from smmk.inputs.outliers import without_wild_samples
 from smmk.inputs.responses import declared_order, read_groups, read_vector, read_weights
 from smmk.inputs.sample import Sample
 from smmk.inputs.structure import constant_entries, duplicates_of, is_symmetric
-from smmk.reporting.coefficients import main_coefficients
+from smmk.reporting.coefficients import measured
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
-from smmk.search.contributions import KERNEL_PROBE, linear_contributions
-from smmk.search.folds import GivenSamples, make_folds
+from smmk.saving.values import is_plain
+from smmk.search.contributions import KERNEL_PROBE
+from smmk.search.folds import GivenSamples, make_folds, own_folds
 from smmk.search.state import State
 from smmk.search.tuner import Tuner
 
@@ -44,6 +47,9 @@ class Training:
     given: GivenSamples
     cv: Any  # with any fold labels in the order of the samples
     state: State
+    all_y: Array  # this and the rest include the samples of zero weight
+    group_names: Array | None
+    index: pd.Index | None
 
     def without_wild_samples(self) -> Sample:
         positions, covariates = np.flatnonzero(self.given.kept), self.sample.covariates.copy()
@@ -90,6 +96,8 @@ class SupervisedEstimator(Estimator):
         y, sample_weight, groups, covariates, cv = in_sample_order(
             X, y=y, sample_weight=sample_weight, groups=groups, covariates=covariates, cv=cv
         )
+        indexes = (index_of(values) for values in (X, y, covariates, groups))
+        index = next((own for own in indexes if own is not None), None)
         if fitted is None:
             X, layout = read_matrices(X)
         else:
@@ -99,7 +107,9 @@ class SupervisedEstimator(Estimator):
         with using_cores(self.n_jobs):
             check_finite(X)
         check_scale(X)
+        names = groups
         weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
+        names = None if names is None else read_vector(names, "groups")
         code = fitted.covariates if fitted else CovariateCode.of(covariates, len(y))
         kept = slice(None) if weights.all() else np.flatnonzero(weights)
         blank = Sample(X, weights[:, None], weights, weights, code.encode(covariates, len(y))).take(
@@ -127,7 +137,7 @@ class SupervisedEstimator(Estimator):
         )
         groups = None if groups is None else pd.factorize(groups[kept])[0]
         cv = list(cv) if isinstance(cv, Iterator) else cv
-        return Training(sample, y[kept], groups, given, cv, state)
+        return Training(sample, y[kept], groups, given, cv, state, y, names, index)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, covariates: Any = None
@@ -164,9 +174,15 @@ class SupervisedEstimator(Estimator):
         models, validations = tuner.fit(
             space_of(state, tuner), sample, data.cv, split, data.groups, duplicates
         )
-        self._finish(
-            _with_contributions(replace(state, models=models, validations=validations), sample)
+        state = replace(
+            state,
+            models=models,
+            validations=validations,
+            covariate_spreads=sample.covariates[:, 1:].std(axis=0),
+            fingerprint=fingerprint(data.sample, data.groups),
+            folds=_splitter_folds(data),
         )
+        self._finish(measured(state, sample, KERNEL_PROBE))
         return self
 
     def _scores(self, X: Any, covariates: Any) -> list[Array]:
@@ -242,13 +258,12 @@ class SupervisedEstimator(Estimator):
         return self._per_model(lambda model: model.base_models[0].setting.support)
 
 
-def _with_contributions(state: State, sample: Sample) -> State:
-    if any(model.has_kernel for model in state.models):
-        chosen = np.random.default_rng(0).permutation(len(sample))[:KERNEL_PROBE]
-        return replace(state, probe=sample.inputs[chosen])
-    coef = np.stack([main_coefficients(model) for model in state.models])
-    *sides, entries = linear_contributions(coef, sample.inputs, sample.sample_weight)
-    return replace(state, contributions=sides, spreads=np.sqrt(entries))
+def _splitter_folds(data: Training) -> list[Fold] | None:
+    """A splitter cannot be saved, so its folds are, unless the groups say what it knew."""
+    given = data.given
+    if own_folds(data.cv, None) is None or given.groups is not None or is_plain(data.cv):
+        return None
+    return list(check_cv(data.cv).split(given.y, given.y))
 
 
 def space_of(state: State, tuner: Tuner) -> MatrixSpace:

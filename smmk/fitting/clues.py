@@ -9,9 +9,10 @@ from sklearn.utils import gen_batches
 
 from smmk.fitting.coordinates import CONSTANT, entry_variances, whitened
 from smmk.inputs.sample import Sample
+from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import TINY, Array
 
-_PROBE = 64  # samples that show an entry's variance to within a fifth
+_PROBE = 100  # samples that show an entry's variance to within a fifth
 _PIECE = 256  # samples handled at a time
 _UNEVEN = 3  # times by which variances must differ before standardising can matter
 _SCATTERED = 0.1  # the least share of the evidence that must lie in outstanding entries
@@ -19,7 +20,7 @@ _LOWEST_CUTOFF = 2
 
 
 def has_uneven_spreads(X: Array) -> bool:
-    variances = X[:: max(1, len(X) // _PROBE)].var(axis=0, dtype=float)
+    variances = probe_of(X, _PROBE).var(axis=0, dtype=float)
     varying = variances[variances > CONSTANT * variances.max()]
     if not varying.size:
         return False

@@ -12,8 +12,9 @@ import numpy as np
 
 from smmk.fitting.designs.gram import GramRoot
 from smmk.fitting.functions import KernelFunction, KernelSide, additive_side
-from smmk.fitting.kernels.matrix import MatrixKernel, probe_of
+from smmk.fitting.kernels.matrix import PROBE, MatrixKernel
 from smmk.fitting.kernels.vector import VectorKernel, View, vectors_of
+from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import in_threads
 
@@ -84,7 +85,7 @@ class KernelTables:
         kernels, vectors = {}, {}
         for side in kernel.sides:
             view, vectors[side] = self._viewed(X, kernel, side)
-            kernels[side] = kernel.settle_side(side, view, probe_of(vectors[side]))
+            kernels[side] = kernel.settle_side(side, view, probe_of(vectors[side], PROBE))
         count = int(np.clip(_TABLE_VALUES / len(X), _FEWEST_LANDMARKS, _LANDMARKS))
         chosen = np.sort(np.random.default_rng(seed).permutation(len(X))[:count])
         landmarks = {side: kernels[side].prepare(vectors[side][chosen]) for side in kernels}

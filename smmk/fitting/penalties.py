@@ -32,6 +32,7 @@ class Penalty:
     """‖B‖²_F, the published penalty."""
 
     name: ClassVar[str] = "frobenius"
+    needs: ClassVar[str] = ""  # for the message when no model can have it
     is_plain: ClassVar[bool] = True  # whether, at full rank, it assumes no structure in B
     nuclear: ClassVar[bool] = False
     on_factors: ClassVar[bool] = False  # whether it is half the squared norm of B's factors
@@ -143,6 +144,7 @@ class Lasso(Standardised):
     """The sum of the absolute entries of B, for standardised X."""
 
     name = "lasso"
+    needs = "a sample of matrices, and no limit on the rank or the support"
     on_factors = keeps_symmetry = True
     is_plain = rotates = False
     step = 1.5
@@ -183,6 +185,7 @@ class Smooth(Penalty):
     cutoff: int | None = None
 
     name = "smooth"
+    needs = "a sample of matrices, and no limit on the support"
     is_plain = False
     degree = 0
     extends_to = ("turning",)
@@ -231,6 +234,7 @@ class Symmetric(Penalty):
     """‖B‖²_F over the symmetric B of the given rank, for networks."""
 
     name = "symmetric"
+    needs = "a sample of symmetric matrices, and no limit on the support"
     keeps_symmetry = True
     extends_to = ("turning",)
 
@@ -254,6 +258,7 @@ class Nodes(Penalty):
     """B[s, t] = a_s + b_t, with the squared norms of both parts. In a network, a = b."""
 
     name = "nodes"
+    needs = "a sample of matrices, at least rank 2, and no limit on the support"
     is_plain = False
     keeps_symmetry = True
     ranks = ()

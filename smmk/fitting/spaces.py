@@ -7,6 +7,7 @@ import numpy as np
 
 from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.setting import Setting
+from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_KERNEL_BYTES, check_bytes
 
@@ -75,12 +76,12 @@ class MatrixSpace:
 
     def variance(self, X: Array, kernel: MatrixKernel | None) -> float:
         """The total variance of the entries, or of the kernel's features."""
-        probe = np.ascontiguousarray(X[:: -(-len(X) // _PROBE)], float)
+        probe = np.ascontiguousarray(probe_of(X, _PROBE), float)
         if kernel is None:
             return float(np.var(probe, axis=0).sum()) or 1.0
         if kernel.sides in ({"windows": "linear"}, {"windows": "rbf"}):  # they are standardised
             return float(self.full_rank(kernel))
-        total, probe = 0.0, probe[:: -(-len(probe) // _KERNEL_PROBE)]
+        total, probe = 0.0, probe_of(probe, _KERNEL_PROBE)
         for side, function in kernel.settle(probe).items():
             vectors = function.read(probe, side)
             gram = function.additive(vectors, vectors)

@@ -3,17 +3,21 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
 
 from smmk.candidates import kind_named
 from smmk.candidates.workload import FoldCache, Workload
+from smmk.fitting.coordinates import whitened
 from smmk.fitting.kernel_table import KernelTables
 from smmk.inference.results import Bootstrap
-from smmk.reporting.coefficients import importances, main_coefficients
-from smmk.runtime.arrays import TINY, Array
+from smmk.inputs.sample import Sample
+from smmk.reporting.coefficients import importances, measured
+from smmk.runtime.arrays import Array
 from smmk.runtime.jobs import Jobs
-from smmk.search.model import Model, scores_of
+from smmk.search.model import Model, raw_scores
 from smmk.search.state import State
+
+_VALIDATED = 2.0  # standard errors by which a refit must predict the samples that it left out
+_PROBE = 16  # samples on which a kernel refit has its parts swapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,6 @@ class Resampling:
     data: Workload
     units: Array  # samples with one label are drawn together
     strata: Array  # of the units
-    new: tuple[Array, Array]  # the matrices and covariates to predict
 
 
 def _draw(work: Resampling, index: int) -> Array:
@@ -30,10 +33,8 @@ def _draw(work: Resampling, index: int) -> Array:
     rng = np.random.default_rng([work.data.solving.seed, index])
     counts = np.zeros(len(work.strata))
     for stratum in np.unique(work.strata):
-        (base_models,) = np.nonzero(work.strata == stratum)
-        counts[base_models] = rng.multinomial(
-            len(base_models), np.full(len(base_models), 1 / len(base_models))
-        )
+        (units,) = np.nonzero(work.strata == stratum)
+        counts[units] = rng.multinomial(len(units), np.full(len(units), 1 / len(units)))
     return counts[work.units]
 
 
@@ -66,45 +67,43 @@ def _refit_on_draw(work: Resampling, counts: Array) -> list[Model]:
     return [_refit(replace(work.data, sample=part), [model])[0] for part, model in pairs]
 
 
-def _measure(work: Resampling, models: list[Model]) -> dict[str, Array]:
-    state = work.state
-    measures = {"prediction": state.respond(scores_of(models, *work.new))}
-    for axis, name in enumerate(("row", "column")):
-        length = state.layout.shape[axis]
-        shares = importances(replace(state, models=models, contributions=None, probe=None), axis)
-        bars = [[1e-20 if model.base_models[0].setting.support else 1 / length] for model in models]
-        measures[name] = shares >= bars
-    if all(model.linear for model in models):
-        coef = np.stack([main_coefficients(model) for model in models])
-        measures["coef"] = coef / (np.linalg.norm(coef, axis=(1, 2), keepdims=True) + TINY)
-    return measures
+def _predicts(models: list[Model], sample: Sample, units: Array) -> Array:
+    """For each output, whether X's part of the score goes with y beyond the covariates."""
+    if len(sample) == 0:
+        return np.zeros(len(models), bool)
+    scores = raw_scores(models, sample.inputs, np.zeros_like(sample.covariates))
+    own = [s[:, model.main_score] for model, s in zip(models, scores, strict=True)]
+    roots, free = np.sqrt(sample.sample_weight)[:, None], whitened(sample.covariates)[0]
+    both = roots * np.column_stack([*own, sample.targets])
+    residuals = both - roots * free @ np.linalg.lstsq(roots * free, both)[0]
+    residuals *= residuals.std(axis=0) > 1e-9 * np.abs(both).max(axis=0)  # or it is rounding
+    products = np.multiply(*np.hsplit(residuals, 2))
+    by_unit = np.array([np.bincount(units, column) for column in products.T])
+    return by_unit.sum(axis=1) > _VALIDATED * np.linalg.norm(by_unit, axis=1)
 
 
-def _resample(work: Resampling, indices: range) -> list[dict[str, Array]]:
-    return [_measure(work, _refit_on_draw(work, _draw(work, index))) for index in indices]
+def _resample(work: Resampling, index: int) -> tuple[Array, Array, Array]:
+    """Whether each output's refit predicts, and its importances of the rows and the columns."""
+    state, sample, counts = work.state, work.data.sample, _draw(work, index)
+    models, left_out = _refit_on_draw(work, counts), np.flatnonzero(counts == 0)
+    refitted = measured(replace(state, models=models), sample, _PROBE)
+    predicts = _predicts(models, sample.take(left_out), work.units[left_out])
+    return predicts, importances(refitted, 0), importances(refitted, 1)
 
 
-def bootstrap(work: Resampling, n_resamples: int, level: float, jobs: Jobs) -> Bootstrap:
-    """Intervals are the estimate ± a normal quantile times the resamples' standard deviation."""
+def _resamples(work: Resampling, indices: range) -> list[tuple[Array, Array, Array]]:
+    return [_resample(work, index) for index in indices]
+
+
+def bootstrap(work: Resampling, n_resamples: int, jobs: Jobs) -> Bootstrap:
     batches = [(range(k, min(k + 5, n_resamples)),) for k in range(0, n_resamples, 5)]
-    results = [result for batch in jobs.map(_resample, batches) for result in batch]
-    draws = {name: np.stack([result[name] for result in results]) for name in results[0]}
-    own, state = _measure(work, work.state.models), work.state
-    z = ndtri((1 + level) / 2)
-
-    def interval(estimate: Array, resampled: Array) -> list[Array]:
-        reach = z * resampled.std(axis=0, ddof=1)
-        return [estimate, estimate - reach, estimate + reach]
-
-    if state.classes is not None and state.models[0].ladder is not None:
-        ends = interval(logit(own["prediction"]), logit(draws["prediction"]))[1:]
-        predictions = [own["prediction"], *map(expit, ends)]
-    else:
-        predictions = interval(own["prediction"], draws["prediction"])
-    per_model = [*(interval(own["coef"], draws["coef"]) if "coef" in own else [None] * 3)]
-    per_model += [draws["row"].mean(axis=0), draws["column"].mean(axis=0)]
-    if len(state.models) == 1:
-        predictions = [values[:, 0] for values in predictions]
-        per_model = [None if values is None else values[0] for values in per_model]
-    parts: list = [*predictions, *per_model]
-    return Bootstrap(level, n_resamples, *parts)
+    results = [result for batch in jobs.map(_resamples, batches) for result in batch]
+    predicts, *sides = map(np.array, zip(*results, strict=True))
+    models, frequencies, ranges = work.state.models, [], []
+    output = 0 if len(models) == 1 else slice(None)
+    for shares in sides:
+        bars = [[0 if m.base_models[0].setting.support else 1 / shares.shape[2]] for m in models]
+        selected = (shares > (1 - 1e-9) * np.array(bars)) & predicts[:, :, None]
+        frequencies.append(selected.mean(axis=0)[output])
+        ranges.append(np.quantile(shares, [0.025, 0.975], axis=0)[:, output])
+    return Bootstrap(n_resamples, frequencies[0], frequencies[1], ranges[0], ranges[1])

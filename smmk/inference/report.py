@@ -1,18 +1,39 @@
 """Scores of held-out predictions, for the nested cross-validation report."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit, softmax, stdtrit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from smmk.inference.results import CrossValidation
 from smmk.runtime.arrays import Array
 from smmk.search.state import State
 
+_BLOCKS = 20  # of the jackknife
+_LOWER_IS_BETTER = ["log loss", "Brier score", "squared error", "absolute error"]
+_HIGHER_IS_BETTER = ["accuracy", "balanced accuracy", "sensitivity", "specificity", "AUC", "R2"]
 
-def _regression(y: Array, predicted: Array, weights: Array) -> dict[str, float]:
-    errors = predicted[:, 0] - y
+
+@dataclass(frozen=True)
+class HeldOutRows:
+    """A row for each held-out prediction."""
+
+    y: Array
+    predicted: Array  # (rows, outputs)
+    base_rates: Array  # the same shape: the mean prediction of the fold's model on its own data
+    weights: Array
+    fold: Array
+    unit: Array  # rows of one unit are not independent
+
+    def take(self, rows: Array) -> "HeldOutRows":
+        return HeldOutRows(*(values[rows] for values in vars(self).values()))
+
+
+def _regression(rows: HeldOutRows) -> dict[str, float]:
+    y, errors, weights = rows.y, rows.predicted[:, 0] - rows.y, rows.weights
     squared = np.average(errors**2, weights=weights)
     spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
     return {
@@ -22,47 +43,110 @@ def _regression(y: Array, predicted: Array, weights: Array) -> dict[str, float]:
     }
 
 
-def _classification(y: Array, predicted: Array, weights: Array, ladder: bool) -> dict[str, float]:
-    binary = predicted.shape[1] == 1
-    truth = y[:, None] == (1 if binary else np.arange(predicted.shape[1]))
-    guess = predicted[:, 0] > 0.5 * ladder if binary else predicted.argmax(axis=1)
-    both = truth.any(axis=0).all() and not truth.all(axis=0).any()
-    scores = {
-        "accuracy": np.average(guess == y, weights=weights),
-        "AUC": roc_auc_score(truth.squeeze(), predicted.squeeze(), sample_weight=weights)
-        if both
-        else np.nan,
-    }
+def _are_stratified(rows: HeldOutRows) -> bool:
+    counts = pd.crosstab(rows.fold, rows.y).to_numpy()
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return bool(counts.all() and np.abs(counts - expected).max() <= 1)
+
+
+def _levelled(rows: HeldOutRows, ladder: bool) -> Array:
+    """The predictions, as if every fold's model had seen the same base rates.
+
+    Holding out a case leaves fewer cases to learn from, so even a model that knows nothing would
+    rank every case below every control.
+    """
+    if _are_stratified(rows):
+        return rows.predicted
+    several = rows.predicted.shape[1] > 1
+    scale = np.log if several and ladder else logit
+    shifts = scale(rows.base_rates.clip(1e-12, 1 - 1e-12))
+    scores = (scale(rows.predicted) if ladder else rows.predicted) - shifts
+    scores = scores.round(8) + shifts.mean(axis=0)  # so that constant predictions tie
     if not ladder:
         return scores
+    return softmax(scores, axis=1) if several else expit(scores)
+
+
+def _decisions(rows: HeldOutRows, ladder: bool) -> dict[str, float]:
+    y, predicted, weights = rows.y, rows.predicted, rows.weights
+    binary = predicted.shape[1] == 1
+    truth = y[:, None] == (1 if binary else np.arange(predicted.shape[1]))
+    right = y == (predicted[:, 0] > 0.5 * ladder if binary else predicted.argmax(axis=1))
+    classes = max(predicted.shape[1], 2)
+    with np.errstate(invalid="ignore"):  # a fold may lack a class
+        recalls = np.bincount(y, weights * right, classes) / np.bincount(y, weights, classes)
+    scores = {"AUC": np.nan, "accuracy": np.average(right, weights=weights)}
+    scores["balanced accuracy"] = recalls.mean()
+    if binary:
+        scores |= {"sensitivity": recalls[1], "specificity": recalls[0]}
+    if ladder:
+        scores["calibration slope"] = np.nan
+    if np.isnan(recalls).any():
+        return scores
+    scores["AUC"] = roc_auc_score(truth.squeeze(), predicted.squeeze(), sample_weight=weights)
+    if ladder and np.ptp(predicted, axis=0).any():
+        logits = logit(predicted.clip(1e-12, 1 - 1e-12)).reshape(-1, 1)
+        spread = np.repeat(weights / weights.mean(), truth.shape[1])
+        line = LogisticRegression(C=100).fit(logits, truth.ravel(), spread)
+        scores["calibration slope"] = line.coef_[0, 0]
+    return scores
+
+
+def _losses(rows: HeldOutRows) -> dict[str, float]:
+    predicted, weights = rows.predicted, rows.weights
+    binary = predicted.shape[1] == 1
+    truth = rows.y[:, None] == (1 if binary else np.arange(predicted.shape[1]))
     given = np.where(truth, predicted, 1 - predicted)[:, 0] if binary else predicted[truth]
-    slope = np.nan
-    if both:
-        logits, spread = logit(predicted).reshape(-1, 1), np.repeat(weights, truth.shape[1])
-        slope = (
-            LogisticRegression(C=100).fit(logits, truth.ravel(), spread / spread.mean()).coef_[0, 0]
-        )
     return {
         "log loss": np.average(-np.log(given), weights=weights),
         "Brier score": np.average(((predicted - truth) ** 2).sum(axis=1), weights=weights),
-        **scores,
-        "calibration slope": slope,
         "calibration gap": np.average((predicted - truth)[:, -1], weights=weights),
     }
 
 
-def report(state: State, folds: list[tuple[Array, Array, Array]]) -> CrossValidation:
-    """Each fold is its responses, its (n, fits) predictions and its weights.
+def _scorer(state: State, rows: HeldOutRows, pooled: bool) -> Callable[[Array], pd.Series]:
+    """From some of the rows to their measures."""
+    ladder = state.models[0].ladder is not None
+    if state.classes is None:
+        return lambda chosen: pd.Series(_regression(rows.take(chosen)))
+    ranked = replace(rows, predicted=_levelled(rows, ladder)) if pooled else rows
 
-    Estimates come from all the folds pooled, and standard errors from their spread.
-    """
+    def scores(chosen: Array) -> pd.Series:
+        found = _decisions(ranked.take(chosen), ladder)
+        if not ladder:
+            return pd.Series(found)
+        losses = _losses(rows.take(chosen))
+        gap = {"calibration gap": losses.pop("calibration gap")}
+        return pd.Series(losses | found | gap)
 
-    def scores(y: Array, predicted: Array, weights: Array) -> dict[str, float]:
-        if state.classes is None:
-            return _regression(y, predicted, weights)
-        return _classification(y, predicted, weights, state.models[0].ladder is not None)
+    return scores
 
-    y, predicted, weights = (np.concatenate(parts) for parts in zip(*folds, strict=True))
-    by_fold = pd.DataFrame([scores(*fold) for fold in folds])
-    table = pd.DataFrame({"estimate": scores(y, predicted, weights), "std. error": by_fold.sem()})
-    return CrossValidation(table, y, predicted[:, 0] if predicted.shape[1] == 1 else predicted)
+
+def scores_by_fold(state: State, rows: HeldOutRows) -> pd.DataFrame:
+    scores, folds = _scorer(state, rows, pooled=False), np.unique(rows.fold)
+    return pd.DataFrame([scores(rows.fold == k) for k in folds], pd.Index(folds, name="fold"))
+
+
+def pooled_scores(state: State, rows: HeldOutRows, baseline: HeldOutRows | None) -> pd.DataFrame:
+    """Standard errors come from leaving out blocks of units in turn (the jackknife)."""
+    units = pd.factorize(rows.unit)[0]
+    blocks = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
+    count = blocks.max() + 1
+    subsets = [blocks >= 0, *(blocks != k for k in range(count) if count > 1)]
+
+    def with_replicates(own: HeldOutRows) -> pd.DataFrame:
+        return pd.DataFrame(map(_scorer(state, own, pooled=True), subsets))
+
+    def error(values: pd.DataFrame) -> pd.Series:
+        return values[1:].std(ddof=0) * np.sqrt(count - 1)
+
+    ours = with_replicates(rows)
+    table = pd.DataFrame({"estimate": ours.loc[0], "std. error": error(ours)})
+    if baseline is None:
+        return table
+    theirs = with_replicates(baseline)
+    signs = dict.fromkeys(_LOWER_IS_BETTER, -1) | dict.fromkeys(_HIGHER_IS_BETTER, 1)
+    gains = (ours - theirs) * ours.columns.map(signs).to_numpy(float)
+    gain, reach = gains.loc[0], stdtrit(count - 1, 0.975) * error(gains)
+    columns = {"covariates alone": theirs.loc[0], "gain": gain}
+    return table.assign(**columns, **{"gain low": gain - reach, "gain high": gain + reach})

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import TINY, Array
 
 AXES = ("rows", "columns")
 
 _PROBE = 48, 12, 128  # samples, channels and positions that show an order well enough
 _SHORTEST = 7  # with fewer positions, too many shuffles keep the neighbours together
+_LONG, _OBLONG = 24, 2  # an axis this long, and this many times the other, may be time regardless
 _SHUFFLES = 40
 _LAGS = (1, 2)  # an oscillation with a period of four shows nothing at the first
 _RIVAL = 0.5  # of the stronger order; an image has two alike, and neighbouring sensors far less
@@ -26,32 +28,39 @@ def _likeness(series: Array) -> float:
 
 
 def _excess(X: Array, along: str) -> float:
-    """By how much the given order beats every shuffled one; not above zero if it does not."""
-    series = as_series(X, along)
-    if series.shape[2] < _SHORTEST:
+    """By how much the given order beats every shuffled one, or on a short axis the usual one."""
+    series, (samples, channels, times) = as_series(X, along), _PROBE
+    if series.shape[2] <= max(_LAGS):
         return -np.inf
-    samples, channels, times = _PROBE
     start = max(series.shape[2] - times, 0) // 2
-    series = series[:: -(-len(series) // samples), :: -(-series.shape[1] // channels)]
-    series = np.ascontiguousarray(series[..., start : start + times], float)
-    series = series - series[0]  # so that an entry which never varies is exactly zero
+    series = probe_of(series[:, :: -(-series.shape[1] // channels), start : start + times], samples)
+    series = np.subtract(series, series[0], dtype=float, order="C")  # a constant entry is now zero
     series = (series - series.mean(axis=0)) / (series.std(axis=0) + TINY)
     series -= series.mean(axis=2, keepdims=True)
     series /= np.linalg.norm(series, axis=2, keepdims=True) + TINY
     rng = np.random.default_rng(0)
-    shuffled = (series[..., rng.permutation(series.shape[2])] for _ in range(_SHUFFLES))
-    return _likeness(series) - max(map(_likeness, shuffled))
+    shuffled = [_likeness(series[..., rng.permutation(series.shape[2])]) for _ in range(_SHUFFLES)]
+    return _likeness(series) - float((np.mean if series.shape[2] < _SHORTEST else max)(shuffled))
 
 
-def ordered_axes(X: Array) -> list[str]:
-    """The axes along which neighbours are related, the plainest first."""
-    excess = {along: _excess(X, along) for along in AXES}
-    least = max(_RIVAL * max(excess.values()), 0)
-    return sorted((along for along in AXES if excess[along] > least), key=lambda a: -excess[a])
-
-
-def time_axis(X: Array) -> str:
-    """The ordered axis; if there is none, the longer one, or else the nearer to being ordered."""
-    excess = {along: _excess(X, along) for along in AXES}
+def time_axes(X: Array) -> list[str]:
+    """The axes that may be time, the likeliest first. Neighbouring sensors are related too, and
+    white noise is not, so both order and length count."""
     length = dict(zip(AXES, X.shape[1:], strict=True))
-    return max(AXES[::-1], key=lambda along: (max(excess[along], 0), length[along], excess[along]))
+    excess = {along: _excess(X, along) for along in AXES if length[along] >= _SHORTEST}
+    ordered = sorted((along for along in excess if excess[along] > 0), key=lambda a: -excess[a])
+    found = [
+        along
+        for along in ordered
+        if excess[along] >= _RIVAL * excess[ordered[0]] or length[along] >= length[ordered[0]]
+    ]
+    longer, ratio = max(AXES, key=length.__getitem__), max(X.shape[1:]) / min(X.shape[1:])
+    if length[longer] >= _LONG and ratio >= _OBLONG:
+        found = [longer, *found] if ratio >= _OBLONG**2 else [*found, longer]
+    return list(dict.fromkeys(found))
+
+
+def likeliest_times(X: Array) -> list[str]:
+    """The same; or if there is none, the longer axis, or else the nearer to being ordered."""
+    length = dict(zip(AXES, X.shape[1:], strict=True))
+    return time_axes(X) or [max(AXES[::-1], key=lambda along: (length[along], _excess(X, along)))]

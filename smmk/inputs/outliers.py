@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 
-from smmk.inputs.structure import pieces
+from smmk.inputs.structure import pieces, probe_of
 from smmk.runtime.arrays import Array
 
 _LEAST_SAMPLES = 20  # with fewer, it is unclear what is usual
-_PROBE = 31  # samples from which each entry's centre and spread are taken
+_PROBE = 41  # samples from which each entry's centre and spread are taken
 # Heavy tails leave gaps too. Among Cauchy values, one study in 10 has a gap like the first,
 # and one in 100 like the second. Clipping y moves its mean, so there the bar is higher.
 _GAP_IN_X = 10
@@ -45,7 +45,7 @@ def without_wild_samples(X: Array, positions: Array, what: str) -> Array:
 
 def _distances(X: Array) -> Array:
     """How far each matrix's most unusual entry is from its centre, in units of its spread."""
-    probe = np.sort(X[:: max(1, len(X) // _PROBE)].astype(float), axis=0)
+    probe = np.sort(probe_of(X, _PROBE).astype(float), axis=0)
     trimmed = len(probe) // 10
     centre, spread = probe[len(probe) // 2], probe[-1 - trimmed] - probe[trimmed]
     # An entry that is nearly always the same is measured like the widest of the others.

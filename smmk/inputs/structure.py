@@ -20,6 +20,13 @@ def pieces(X: Array) -> list[Array]:
     return np.array_split(X, min(len(X), 1 + X.size // _PIECE))
 
 
+def probe_of(values: Array, count: int) -> Array:
+    """Up to `count` of the samples. A stride could meet only one class, if classes alternate."""
+    if len(values) <= count:
+        return values
+    return values[np.sort(np.random.default_rng(0).choice(len(values), count, replace=False))]
+
+
 def is_symmetric(X: Array) -> bool:
     """Whether every matrix equals its transpose, but for rounding on each entry's own scale."""
     if X.shape[1] != X.shape[2] or X.shape[1] == 1:

@@ -1,11 +1,14 @@
 """What a model says of the rows, the columns and the entries."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from smmk.fitting.functions import EntryFunction, KernelFunction, LinearFunction
+from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
+from smmk.search.contributions import linear_contributions
 from smmk.search.model import Model
 from smmk.search.state import State
 
@@ -59,6 +62,16 @@ def loadings(model: Model, axis: int) -> tuple[Array, Array]:
     ]
 
 
+def measured(state: State, sample: Sample, kernel_probe: int) -> State:
+    """With what its importances need of the training data."""
+    if any(model.has_kernel for model in state.models):
+        chosen = np.random.default_rng(0).permutation(len(sample))[:kernel_probe]
+        return replace(state, probe=sample.inputs[chosen])
+    coef = np.stack([main_coefficients(model) for model in state.models])
+    *sides, entries = linear_contributions(coef, sample.inputs, sample.sample_weight)
+    return replace(state, contributions=sides, spreads=np.sqrt(entries) * ~state.constant)
+
+
 def importances(state: State, axis: int) -> Array:
     """(models, length): each row's (or column's) share of the variance that they give the score.
 
@@ -71,3 +84,8 @@ def importances(state: State, axis: int) -> Array:
         norms = [(side_factor(model, axis) ** 2).sum(axis=1) for model in state.models]
         sizes = np.array([own if own.size else np.zeros(state.layout.shape[axis]) for own in norms])
     return sizes / (sizes.sum(axis=1, keepdims=True) + TINY)
+
+
+def covariate_effects(state: State) -> Array:
+    """(models, covariates), on the score that stands for each model."""
+    return np.array([model.free()[1:, model.main_score] for model in state.models])

@@ -44,17 +44,8 @@ def summarise(name: str, state: State, first: int = 0) -> Summary:
     """Unnamed rows and columns count from `first`."""
     summary = Summary()
     summary.add_title(name)
-    facts = tables.overview(state)
-    for k in range(len(state.models)):
-        if len(state.models) > 1 and state.classes is not None:
-            facts |= {"Class": str(state.classes[k])}
-        if tables.has_own_settings(state, k):
-            facts |= tables.model_facts(state, k)
-        summary.add_dict({f"{key}:": value for key, value in facts.items()})
-        facts = {}
-        for table in tables.model_tables(state, k, first):
-            summary.add_table(table)
-    for table in tables.inference_tables(state, first):
+    summary.add_dict({f"{key}:": value for key, value in tables.facts(state).items()})
+    for table in tables.tables(state, first):
         summary.add_table(table)
     for note in tables.notes(state):
         summary.add_text(note)

@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from smmk.candidates import kind_named
+from smmk.fitting.base_model import BaseModel
 from smmk.fitting.functions import EntryFunction, KernelFunction, LandmarkSide
-from smmk.reporting.coefficients import importances, loadings, main_coefficients
+from smmk.reporting.frames import Frames, over_classes, strongest
 from smmk.search.model import Model
 from smmk.search.state import State
 
 _SHOWN = 5
 _BEYOND_CHANCE = 5.5  # the gain in log likelihood that noise reaches in about one search of 20
-_LEVELS_SHOWN = 19
+_PARTS_SHOWN = 3
+_SIGNIFICANT = 0.05
+_MEASURES_NOT_SHOWN = ["Brier score", "accuracy", "calibration gap"]
 
 
 def text(value: Any) -> str:
@@ -41,166 +44,130 @@ def overview(state: State) -> dict[str, str]:
     return facts
 
 
-def is_informative(state: State, position: int) -> bool:
-    validation = state.validation_of(position)
-    return validation is None or validation.gain >= _BEYOND_CHANCE
+def is_informative(state: State) -> bool:
+    return not state.validations or max(v.gain for v in state.validations) >= _BEYOND_CHANCE
 
 
-def has_own_settings(state: State, position: int) -> bool:
-    """After one search for all the classes, the first speaks for the rest."""
-    return position == 0 or len(state.validations) != 1
+def _described(base: BaseModel) -> str:
+    """All of a base model's setting but its loss and λ."""
+    setting = base.setting
+    if isinstance(base.function, KernelFunction):
+        side = base.function.sides[0]
+        landmarks = f", {len(side.landmarks)} landmarks" if isinstance(side, LandmarkSide) else ""
+        return f"{setting.kernel}, rank {setting.rank}{landmarks}"
+    parts = [f"rank {setting.rank}", str(setting.penalty)]
+    if setting.effects:
+        parts.append("effects")
+    if setting.support:
+        parts.append("support {} x {}".format(*setting.support))
+    if kind_named(base.kind).shown:
+        parts.append(base.kind)
+    return ", ".join(parts)
 
 
-def model_facts(state: State, position: int) -> dict[str, str]:
-    model = state.models[position]
-    base_models = model.base_models
-    facts = {}
+def _searches(state: State) -> list[Model]:
+    """One model for each search; in format 1, each class had its own."""
+    return state.models if len(state.validations) > 1 else state.models[:1]
+
+
+def facts(state: State) -> dict[str, str]:
+    found, model = overview(state), state.models[0]
+    if len(_searches(state)) > 1:
+        found["Model"] = "one for each class"
+    elif len(model.base_models) > 1:
+        found["Model"] = f"an average of {len(model.base_models)}"
+    else:
+        found["Model"] = "a single fit"
     if model.ladder is not None:
-        facts["Directions"] = kind_named(base_models[0].kind).directions
-        facts["Levels"] = f"{len(model.ladder.levels)} (H = {len(model.ladder.levels) + 1})"
-        facts["Rule"] = model.ladder.rule
-    converged = np.concatenate([base.converged for base in base_models])
-    facts["Solver"] = ", ".join(dict.fromkeys(base.solver for base in base_models))
-    facts["Converged"] = f"{converged.sum()} of {len(converged)} fits"
-    facts["Largest gap"] = f"{max(base.gap.max() for base in base_models):.1e}"
-    if (validation := state.validation_of(position)) is not None:
-        facts["Candidates"] = f"{len(validation.table)}, on {validation.n_folds} folds"
-        facts[f"CV {validation.metric}"] = f"{validation.loss:.4g} ({validation.error:.2g})"
-    if not is_informative(state, position):
-        facts["X"] = "adds nothing"
-    return facts
+        directions = kind_named(model.base_models[0].kind).directions
+        found["Levels"] = f"{len(model.ladder.levels)}, {directions}, {model.ladder.rule}"
+    if len(state.validations) == 1:
+        (validation,) = state.validations
+        found[f"CV {validation.metric}"] = f"{validation.loss:.4g} ({validation.error:.2g})"
+    if not is_informative(state):
+        found["X"] = "adds nothing"
+    bases = [base for own in state.models for base in own.base_models]
+    converged = np.concatenate([base.converged for base in bases])
+    found["Converged"] = f"{converged.sum()} of {len(converged)} fits"
+    return found
 
 
-def _base_models(model: Model) -> pd.DataFrame:
-    rows = []
-    for k, (base, share) in enumerate(zip(model.base_models, model.shares, strict=True), 1):
-        setting = base.setting
-        row: dict[str, Any] = {
-            "Member": k,
-            "share": float(share),
-            "loss": setting.loss,
-            "rank": setting.rank,
-        }
-        row["penalty"] = str(setting.penalty) + (" + effects" if setting.effects else "")
-        row["lam"] = base.lam
-        if model.joint:
-            row["kind"] = base.kind
-        if setting.support:
-            row["support"] = "{} x {}".format(*setting.support)
-        row["kernel"] = str(setting.kernel or "linear")
-        if isinstance(base.function, KernelFunction):
-            side = base.function.sides[0]
-            how = f"{len(side.landmarks)} landmarks" if isinstance(side, LandmarkSide) else "exact"
-            row["kernel"] += f" ({how})"
-        if len(base.objective) == 1:
-            row |= {"objective": base.objective[0], "sweeps": len(base.history[0])}
-        rows.append(row)
-    return pd.DataFrame(rows)
+def _parts(state: State) -> pd.DataFrame:
+    lines = []
+    for k, model in enumerate(_searches(state)):
+        for base, share in zip(model.base_models, model.shares, strict=True):
+            line: dict[str, Any] = {"Model": _described(base)}
+            if len(_searches(state)) > 1 and state.classes is not None:
+                line["class"] = state.classes[k]
+            line |= {"loss": base.setting.loss, "lam": base.lam, "solver": base.solver}
+            lines.append(line | {"share": float(share)})
+    table = pd.DataFrame(lines)
+    if len(table) == 1:
+        return table.drop(columns="share")
+    table = table.rename(columns={"Model": "Parts of the model"})
+    return _cut(table.sort_values("share", ascending=False, kind="stable"), _PARTS_SHOWN)
 
 
-def _leading_sides(position: int, state: State, first: int) -> Iterator[pd.DataFrame]:
-    model = state.models[position]
-    if not model.has_kernel:
-        values = loadings(model, 0)[1][:_SHOWN]
-        yield pd.DataFrame([["", *values]], columns=["Singular values", *range(1, len(values) + 1)])
-    for axis, title in enumerate(
-        ["Leading nodes"] if state.symmetric else ["Leading rows", "Leading columns"]
-    ):
-        shares, names = (
-            importances(state, axis)[position],
-            state.layout.names(axis, first),
-        )
-        top = [k for k in np.argsort(-shares, kind="stable")[:_SHOWN] if shares[k] > 1e-12]
-        if top and len(shares) > 1:
-            columns = {"importance": shares[top]}
-            yield pd.DataFrame({title: [names[k] for k in top], **columns})
+def _cut(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    if len(table) <= count + 1:
+        return table
+    rest = pd.DataFrame({table.columns[0]: [f"and {len(table) - count} more"]})
+    return pd.concat([table[:count].astype(object), rest], ignore_index=True)
 
 
-def leading_entries(coef: np.ndarray, state: State, first: int) -> tuple[tuple, list[str]]:
-    """The positions and names of the largest entries; an edge of a network comes once.
-
-    Low rank gives coefficients to entries that never vary too, but they mean nothing.
-    """
-    size = np.abs(np.triu(coef) if state.symmetric else coef).ravel() * ~state.constant.ravel()
-    top = np.argsort(-size, kind="stable")[:_SHOWN]
-    where = np.unravel_index(top[size[top] > 0], coef.shape)
-    rows, columns = state.layout.names(0, first), state.layout.names(1, first)
-    return where, [f"{rows[s]} : {columns[t]}" for s, t in zip(*where, strict=True)]
+def _titled(table: pd.DataFrame, names: str, title: str) -> pd.DataFrame:
+    table = table[[names, *table.columns.drop([names, "row", "column"], errors="ignore")]]
+    return table.rename(columns={names: title, "p_value": "adjusted p"}).reset_index(drop=True)
 
 
-def _levels(model: Model, state: State) -> pd.DataFrame:
-    assert model.ladder is not None
-    base, levels = model.base_models[0], model.ladder.levels
-    table = pd.DataFrame(
-        {"Level": state.low + state.span * levels, "intercept": model.intercepts()}
-    )
-    if model.ladder.mixing is None:
-        table["objective"], table["gap"] = base.objective, base.gap
-        table["sweeps"] = [len(history) for history in base.history]
-    step = -(-(len(levels) + 1) // (_LEVELS_SHOWN + 1))
-    return table.iloc[step - 1 :: step]
+def _leading(state: State, frames: Frames) -> Iterator[pd.DataFrame]:
+    titles = ["Leading nodes"] if state.symmetric else ["Leading rows", "Leading columns"]
+    for axis, title in enumerate(titles):
+        table = frames.importance_table(axis)
+        if len(state.models) > 1:
+            table = over_classes(table, state.layout.shape[axis])
+        table = table[table.importance > 1e-12].nlargest(_SHOWN, "importance")
+        if state.layout.shape[axis] > 1:
+            yield _titled(table, table.columns[0], title)
+    if all(model.linear for model in state.models):
+        yield _titled(strongest(frames.entry_table(), _SHOWN), "term", "Leading entries")
 
 
-def model_tables(state: State, position: int, first: int) -> Iterator[pd.DataFrame]:
+def tables(state: State, first: int) -> Iterator[pd.DataFrame]:
     """Each table's first column names it. Unnamed rows and columns count from `first`."""
-    model = state.models[position]
-    if has_own_settings(state, position):
-        yield _base_models(model)
-    if is_informative(state, position):
-        yield from _leading_sides(position, state, first)
-    if model.linear and is_informative(state, position):
-        coef = main_coefficients(model)
-        where, names = leading_entries(coef, state, first)
-        yield pd.DataFrame({"Leading entries": names, "coefficient": coef[where]})
-    free = model.free()[1:, model.main_score]
-    yield pd.DataFrame({"Covariate": state.covariates.names, "coefficient": free})
-    if model.ladder is not None:
-        yield _levels(model, state)
-
-
-def inference_tables(state: State, first: int) -> Iterator[pd.DataFrame]:
+    frames, test = Frames(state, first), state.inference.get("permutation_test")
     if report := state.inference.get("cross_validation"):
-        yield report.scores.rename_axis("Nested cross-validation").reset_index()
-    if test := state.inference.get("permutation_test"):
-        row = {"Permutation test": "X adds nothing", "resamples": test.n_permutations}
+        scores = report.scores.drop(_MEASURES_NOT_SHOWN, errors="ignore")
+        yield scores.rename_axis("Nested cross-validation").reset_index()
+    if test:
+        row = {"Permutation test": state.null_hypothesis, "resamples": test.n_permutations}
         yield pd.DataFrame([row | {"p-value": test.p_value}])
-    boot = state.inference.get("bootstrap")
-    if boot is None or len(state.models) > 1 or not is_informative(state, 0):
-        return
-    if boot.coef is not None:
-        where, names = leading_entries(boot.coef, state, first)
-        columns = {"B / |B|": boot.coef, "low": boot.coef_low, "high": boot.coef_high}
-        title = f"Bootstrap, {boot.level:.0%}"
-        yield pd.DataFrame({title: names} | {key: values[where] for key, values in columns.items()})
-    frequencies = [boot.row_frequency] + ([] if state.symmetric else [boot.column_frequency])
-    for axis, frequency in enumerate(frequencies):
-        top, names = np.argsort(-frequency, kind="stable")[:_SHOWN], state.layout.names(axis, first)
-        title = f"{('Rows', 'Columns')[axis]} selected"
-        yield pd.DataFrame({title: [names[k] for k in top], "share of resamples": frequency[top]})
+    if state.covariates.names:
+        table = frames.covariate_table()
+        if len(table) > _SHOWN + 1:
+            table = table.loc[table.get("standardised", table.estimate).abs().argsort()[::-1]]
+        yield _cut(_titled(table, "term", "Covariate"), _SHOWN)
+    if is_informative(state) or (test and test.p_value <= _SIGNIFICANT):
+        yield from _leading(state, frames)
+    yield _parts(state)
 
 
 def notes(state: State) -> Iterator[str]:
     model = state.models[0]
-    if not is_informative(state, 0):
+    if not is_informative(state):
         beyond = "the covariates" if state.covariates.names else "the base rate"
+        yield f"In cross-validation, X adds no more to {beyond} than chance could."
+    if model.ladder is not None and (model.linear or state.covariates.names):
         yield (
-            f"X adds nothing to {beyond} that chance does not explain, so no rows or columns "
-            "are listed."
-        )
-    if model.ladder is not None:
-        which = (
-            "middle level"
+            "Effects are those of the middle level."
             if model.score_for_each_level
-            else "score that the levels share, in about logit units"
+            else "Effects are in about logit units."
         )
-        yield f"Loadings and coefficients are those of the {which}."
-    if state.validations:
-        yield (
-            "CV: cross-validated, with its standard error. The same folds chose this model, so "
-            "the score is optimistic; for an unbiased one, hold out data or nest the folds."
-        )
-    if "bootstrap" in state.inference:
-        yield (
-            "Bootstrap intervals show sampling variation at the chosen settings. They leave out "
-            "the penalty's bias, so they are not confidence intervals."
-        )
+    if state.validations and "cross_validation" not in state.inference:
+        yield "The CV score is optimistic, since its folds chose the model."
+    if found := state.inference.get("intervals"):
+        yield f"low, high: {found.level:.0%} credible intervals."
+    elif "bootstrap" in state.inference:
+        yield "low, high: the range of 95% of the resamples."
+    if "permutation_test" in state.inference:
+        yield "adjusted p: for association with y, not for the coefficient."

@@ -10,17 +10,17 @@ from smmk.inputs.labels import in_sample_order
 from smmk.inputs.order import AXES
 from smmk.inputs.responses import class_codes, read_vector
 from smmk.reporting.coefficients import (
-    importances,
     level_coefficients,
     loadings,
     main_coefficients,
 )
-from smmk.reporting.tables import leading_entries
+from smmk.reporting.frames import Frames, over_classes, whole_effects
 from smmk.runtime.arrays import Array
 from smmk.search.model import Model
 from smmk.search.state import State
 from smmk.search.tuner import Validation
 
+_PATHS = 5
 _NO_COEFFICIENTS = "Only linear models of matrices have this plot; plot the importances instead."
 
 
@@ -45,8 +45,11 @@ def validation_of(state: State, label: Any) -> Validation:
     return state.validations[0 if one_search else position_of(state, label)]
 
 
-def coefficients(state: State, model: Model, level: float | None, first: int = 0) -> pd.DataFrame:
-    """B of the level nearest to `level`; by default, of the shared score or the middle level."""
+def coefficients(
+    state: State, model: Model, level: float | None, first: int = 0, standardised: bool = False
+) -> pd.DataFrame:
+    """The effects at the level nearest to `level`; by default, on the shared score or the middle
+    level. An edge has its whole effect."""
     if not model.linear:
         raise ValueError(_NO_COEFFICIENTS)
     coef = main_coefficients(model)
@@ -54,7 +57,33 @@ def coefficients(state: State, model: Model, level: float | None, first: int = 0
         coef = level_coefficients(model)[
             np.abs(state.low + state.span * model.ladder.levels - level).argmin()
         ]
+    coef = whole_effects(state, coef) * (_spreads(state) if standardised else 1)
     return pd.DataFrame(coef, state.layout.names(0, first), state.layout.names(1, first))
+
+
+def _spreads(state: State) -> Array:
+    if state.spreads is None:
+        raise ValueError("This model was saved without the spreads of X. Fit it again.")
+    return state.spreads
+
+
+def leading_entries(
+    coef: Array, state: State, count: int, first: int = 0
+) -> tuple[tuple, list[str]]:
+    """The positions and names of the entries that move the score most; an edge comes once."""
+    spreads = ~state.constant if state.spreads is None else state.spreads
+    size = np.abs(np.triu(coef) if state.symmetric else coef) * spreads
+    top = np.argsort(-size.ravel(), kind="stable")[:count]
+    where = np.unravel_index(top[size.ravel()[top] > 0], coef.shape)
+    rows, columns = state.layout.names(0, first), state.layout.names(1, first)
+    return where, [f"{rows[s]} : {columns[t]}" for s, t in zip(*where, strict=True)]
+
+
+def significant_entries(state: State, alpha: float) -> tuple[Array, ...]:
+    p_values = getattr(state.inference.get("permutation_test"), "entry_p_values", None)
+    if p_values is None:
+        raise ValueError("Call permutation_test first, whose p-values say what is significant.")
+    return np.nonzero(p_values <= alpha)
 
 
 def across_levels(state: State, model: Model, first: int = 0) -> pd.DataFrame:
@@ -65,16 +94,21 @@ def across_levels(state: State, model: Model, first: int = 0) -> pd.DataFrame:
     norms = np.linalg.norm(coef, axis=(1, 2))
     # A level that is all but constant has no direction to show.
     coef = coef / np.where(norms > 0.01 * norms.max(), norms, np.nan)[:, None, None]
-    (rows, columns), names = leading_entries(np.nansum(np.abs(coef), axis=0), state, first)
+    (rows, columns), names = leading_entries(np.nansum(np.abs(coef), axis=0), state, _PATHS, first)
     return pd.DataFrame(coef[:, rows, columns], state.low + state.span * model.ladder.levels, names)
 
 
-def leading_sides(state: State, label: Any, side: str, top: int, first: int = 0) -> pd.Series:
-    """With several classes and no `label`, the mean over the classes."""
+def leading_sides(state: State, label: Any, side: str, top: int, first: int = 0) -> pd.DataFrame:
+    """Columns `name` and `importance`; and `low` and `high` once inference has found them. With
+    several classes and no `label`, the mean over the classes."""
     axis = AXES.index(one_of(*AXES)(side, "side"))
-    shares = importances(state, axis)
-    shares = shares.mean(axis=0) if label is None else shares[position_of(state, label)]
-    return pd.Series(shares, state.layout.names(axis, first)).nlargest(whole(1)(top, "top"))
+    table, length = Frames(state, first).importance_table(axis), state.layout.shape[axis]
+    if len(state.models) > 1 and label is None:
+        table = over_classes(table, length)
+    else:
+        table = table[position_of(state, label) * length :][:length]
+    table = table.rename(columns={side[:-1]: "name"}).filter(["name", "importance", "low", "high"])
+    return table.nlargest(whole(1)(top, "top"), "importance").reset_index(drop=True)
 
 
 def cv_curves(validation: Validation, over: str) -> pd.DataFrame:
@@ -149,7 +183,9 @@ def reliability(
         observed = _indicator(state, y, len(predicted), label)
     elif report := state.inference.get("cross_validation"):
         predicted = report.predicted.reshape(len(report.observed), -1)
-        observed = _indicator(state, state.classes[report.observed], len(predicted), label)
+        held_out = ~np.isnan(predicted[:, 0])
+        predicted, labels = predicted[held_out], state.classes[report.observed[held_out]]
+        observed = _indicator(state, labels, len(predicted), label)
     else:
         raise ValueError("Pass held-out X and y, or call cross_validate first.")
     frame = pd.DataFrame(

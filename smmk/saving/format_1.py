@@ -16,14 +16,20 @@ _UNCHANGED = {
     "KernelScorer": "kernel function",
     "LandmarkSide": "landmark side",
     "SampleSide": "sample side",
-    "Bootstrap": "bootstrap",
-    "PermutationTest": "permutation test",
-    "CrossValidation": "cross-validation",
+}
+# Results gain fields that format 1 had no values for. The bootstrap's intervals did not cover.
+_RESULTS = {
+    "Bootstrap": ("bootstrap", "row_importance_range column_importance_range"),
+    "PermutationTest": ("permutation test", "row_p_values column_p_values entry_p_values"),
+    "CrossValidation": ("cross-validation", "by_fold predictions"),
 }
 
 
 def build(name: str, old: dict[str, Any]) -> Any:
     """Records come innermost first. Those that have merged stay dicts until their parent comes."""
+    if name in _RESULTS:
+        record, absent_fields = _RESULTS[name]
+        return schema.build(record, old | dict.fromkeys(absent_fields.split()))
     match name:
         case "Setting" | "Model" | "Tuned":
             return old
@@ -48,8 +54,10 @@ def build(name: str, old: dict[str, Any]) -> Any:
                 "response_low": old["low"],
                 "response_span": old["span"],
             }
-            absent = dict.fromkeys(["grades", "spreads", "contributions", "probe"])
-            return schema.build("fit", old | new | absent | {"parameters": {}})
+            absent = dict.fromkeys(
+                "grades spreads covariate_spreads contributions probe folds".split()
+            )
+            return schema.build("fit", old | new | absent | {"parameters": {}, "fingerprint": {}})
     return schema.build(_UNCHANGED[name], old)
 
 

@@ -17,7 +17,7 @@ from smmk.fitting.kernels.vector import VectorKernel
 from smmk.fitting.kernels.windows import Windows
 from smmk.fitting.penalties import PENALTIES, Penalty
 from smmk.fitting.setting import Setting
-from smmk.inference.results import Bootstrap, CrossValidation, PermutationTest
+from smmk.inference.results import Bootstrap, CrossValidation, Intervals, PermutationTest
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.matrices import Layout
 from smmk.search.model import Model
@@ -33,7 +33,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         State,
         "models validations layout n_samples symmetric covariates classes class_counts grades "
         "response_low=low response_span=span grouped constant spreads contributions probe "
-        "labels parameters inference",
+        "covariate_spreads fingerprint folds labels parameters inference",
     ),
     "layout": (Layout, "shape rows columns flat"),
     "covariates": (CovariateCode, "columns levels"),
@@ -58,15 +58,22 @@ _RECORDS: dict[str, tuple[type, str]] = {
     ),
     "vector kernel": (VectorKernel, "function origin scale degree coef0 view"),
     "windows": (Windows, "along origin spread weights channels dilations thresholds bounds"),
-    "covariance": (Covariance, "along spread shrinkage floor whiten"),
+    "covariance": (Covariance, "along spread shrinkage floor whiten limits"),
     "pooled": (Pooled, "side kernel landmarks whiten bounds"),
+    "intervals": (
+        Intervals,
+        "level n_draws r_hat prediction prediction_low prediction_high coef coef_low coef_high "
+        "covariate covariate_low covariate_high row_importance_range column_importance_range samples",
+    ),
     "bootstrap": (
         Bootstrap,
-        "level n_resamples prediction prediction_low prediction_high coef coef_low coef_high "
-        "row_frequency column_frequency",
+        "n_resamples row_frequency column_frequency row_importance_range column_importance_range",
     ),
-    "permutation test": (PermutationTest, "p_value statistic n_permutations null"),
-    "cross-validation": (CrossValidation, "scores observed predicted"),
+    "permutation test": (
+        PermutationTest,
+        "p_value statistic n_permutations null row_p_values column_p_values entry_p_values",
+    ),
+    "cross-validation": (CrossValidation, "scores observed predicted by_fold predictions"),
 }
 _NAMES = {cls: name for name, (cls, _) in _RECORDS.items()}
 

@@ -5,7 +5,8 @@ import numpy as np
 from smmk.fitting.functions import KernelFunction
 from smmk.fitting.kernels.covariance import Covariance
 from smmk.fitting.kernels.windows import segment_bounds
-from smmk.inputs.order import AXES
+from smmk.inputs.order import AXES, as_series
+from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import Array
 from smmk.search.model import Model, raw_scores
 
@@ -15,13 +16,14 @@ KERNEL_PROBE = 64  # samples that a kernel model keeps, on which its parts are s
 _PREDICTIONS = 3000  # about as many as all the swaps may take
 _FEWEST_SWAPS = 12
 _MOST_PARTS = 128  # a longer axis is swapped in blocks
+_JOINT = 3  # times on each side of a swapped block, at which its level is matched
 _TIME_PARTS = 16  # and so is time, where swapping a single position would make a spike
 
 
 def linear_contributions(coef: Array, X: Array, weights: Array) -> list[Array]:
     """For (K, d1, d2) coefficients, the variances of the terms of each row, (K, d1), and each
     column, (K, d2); then the variance of each entry of X."""
-    rows = np.arange(0, len(X), -(-len(X) // _LINEAR_PROBE))
+    rows = probe_of(np.arange(len(X)), _LINEAR_PROBE)
     shares = weights[rows] / weights[rows].sum()
     sums: list = [0.0] * 3
     squares: list = [0.0] * 3
@@ -29,11 +31,9 @@ def linear_contributions(coef: Array, X: Array, weights: Array) -> list[Array]:
         np.arange(len(rows)), min(len(rows), 1 + len(rows) * X[0].size // _PIECE)
     ):
         piece = np.subtract(X[rows[part]], X[0], dtype=float)
-        terms = (
-            np.einsum("ist,kst->iks", piece, coef),
-            np.einsum("ist,kst->ikt", piece, coef),
-            piece,
-        )
+        by_row = piece.swapaxes(0, 1) @ coef.transpose(1, 2, 0)
+        by_column = np.ascontiguousarray(piece.transpose(2, 0, 1)) @ np.ascontiguousarray(coef.T)
+        terms = by_row.transpose(1, 2, 0), by_column.transpose(1, 2, 0), piece
         for j, term in enumerate(terms):
             sums[j] += np.tensordot(shares[part], term, 1)
             squares[j] += np.tensordot(shares[part], term * term, 1)
@@ -66,13 +66,28 @@ def swapped_contributions(models: list[Model], probe: Array, symmetric: bool) ->
 
     before, variances = scores(X), []
     for axis, cuts in enumerate(bounds):
-        parts = map(slice, cuts[:-1], cuts[1:])
-        changes = [
-            scores(_swapped(X, donors, axis, part, symmetric, definite)) - before for part in parts
-        ]
+        changes = []
+        for part in map(slice, cuts[:-1], cuts[1:]):
+            is_time = AXES[axis] in times and not symmetric
+            fitting = _levelled(X, donors, AXES[axis], part) if is_time else donors
+            changes.append(scores(_swapped(X, fitting, axis, part, symmetric, definite)) - before)
         widths = np.diff(cuts)
         variances.append(np.repeat(np.var(changes, axis=2).T / (2 * widths), widths, axis=1))
     return variances * 2 if symmetric else variances
+
+
+def _levelled(X: Array, donors: Array, along: str, part: slice) -> Array:
+    """The donors, moved to meet X around the part. A step would count as an event of its own."""
+    gaps = as_series(X - donors, along)
+    around = (
+        gaps[..., max(part.start - _JOINT, 0) : part.start],
+        gaps[..., part.stop :][..., :_JOINT],
+    )
+    ends = [side.mean(axis=2) for side in around if side.size] or [np.zeros(gaps.shape[:2])]
+    moved = donors.astype(float)
+    ramp = np.linspace(ends[0], ends[-1], part.stop - part.start + 2, axis=2)
+    as_series(moved, along)[..., part] += ramp[..., 1:-1]
+    return moved
 
 
 def _swapped(

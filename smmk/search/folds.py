@@ -9,10 +9,17 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import (
     GroupKFold,
+    GroupShuffleSplit,
+    KFold,
     LeaveOneGroupOut,
+    LeaveOneOut,
     PredefinedSplit,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
     StratifiedGroupKFold,
     StratifiedKFold,
+    StratifiedShuffleSplit,
     check_cv,
 )
 
@@ -25,6 +32,7 @@ DEFAULT_FOLDS = 5
 _ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS = 40_000, 2_000
 _OFTEN = 10  # times that a matrix recurs; more than repeated ratings of one subject would give
 _MANY_GROUPS = 2000  # the stratified splitter is slow on more
+_RANDOM = LeaveOneOut, RepeatedKFold, RepeatedStratifiedKFold, ShuffleSplit, StratifiedShuffleSplit
 _WAY_OUT = "Fix every choice (rank, lam, loss and, for a ladder, H and directions='separate')"
 
 
@@ -50,7 +58,7 @@ def make_folds(
 
     `duplicates` labels the samples that are copies; counted folds keep them together.
     """
-    if _is_counted(cv):
+    if is_counted(cv):
         folds = _counted_folds(
             int(cv or DEFAULT_FOLDS), response, classify, groups, duplicates, seed
         )
@@ -101,7 +109,7 @@ def merge_duplicates(
     for rows in chain(*folds):
         cells = _crossed(cells, np.bincount(rows, minlength=len(cells)))
     first = np.unique(cells, return_index=True)[1]
-    if len(first) == len(cells) or (_is_counted(cv) and len(first) > n_equal):
+    if len(first) == len(cells) or (is_counted(cv) and len(first) > n_equal):
         return sample, folds, groups
     merged = [(np.unique(cells[train]), np.unique(cells[test])) for train, test in folds]
     sample = replace(
@@ -117,7 +125,7 @@ def _crossed(labels: Array, values: Array) -> Array:
     return pd.factorize(labels * len(labels) + pd.factorize(values)[0])[0]
 
 
-def _is_counted(cv: Any) -> bool:
+def is_counted(cv: Any) -> bool:
     return cv is None or isinstance(cv, Integral)
 
 
@@ -151,12 +159,24 @@ def _is_fold_labels(cv: Any) -> bool:
     return not isinstance(first, (tuple, list)) and np.size(first) == 1
 
 
+def own_folds(cv: Any, saved: list[Fold] | None) -> Any:
+    """`cv`, if it may keep related samples together, as random folds would not; or else None.
+
+    A saved model has lost its splitter, but kept the folds that it made.
+    """
+    if cv is None:
+        return saved
+    random = isinstance(cv, _RANDOM) and not isinstance(cv, GroupShuffleSplit)
+    shuffled = isinstance(cv, (KFold, StratifiedKFold)) and cv.shuffle
+    return None if is_counted(cv) or random or shuffled else cv
+
+
 def names_samples(cv: Any) -> bool:
     """Whether `cv` is tied to one set of samples, rather than a way to split any."""
     return isinstance(cv, PredefinedSplit) or not (np.isscalar(cv) or hasattr(cv, "split"))
 
 
-def _is_discrete_design(duplicates: Array, response: Array, sizes: list, count: int) -> bool:
+def is_discrete_design(duplicates: Array, response: Array, sizes: list, count: int) -> bool:
     """Whether equal matrices are trials of a design, rather than copies that would leak.
 
     They are if too few to split, or if each recurs often and with other responses.
@@ -193,7 +213,7 @@ def _counted_folds(
     if (
         groups is None
         and duplicates is not None
-        and _is_discrete_design(duplicates, response, sizes, count)
+        and is_discrete_design(duplicates, response, sizes, count)
     ):
         return _counted_folds(count, response, classify, None, None, seed)
     available = int(min(sizes) if classify else units.max() + 1)

@@ -1,5 +1,6 @@
 """Runs candidates on the folds, round by round, and follows those that do well."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -33,12 +34,15 @@ def opening(work: Workload, paths: Paths) -> Requests:
     kinds = [kind for kind in kinds_for(asked) if asked or kind.opens_search]
     if requests := _requests(work, paths, chain(*(kind.first(work) for kind in kinds))):
         return requests
+    for penalty in work.grid.penalty or []:
+        if penalty.needs and not (work.grid.kernel or [None])[0]:
+            raise ValueError(
+                f"No model fits these choices: {penalty.name!r} needs {penalty.needs}."
+            )
     raise ValueError(
-        "No model fits these choices together. support, the other penalties and "
-        "directions='turning' need the linear kernel; support takes the frobenius or standardised "
-        "penalty, and a rank no larger than itself; penalty='symmetric' needs symmetric matrices, "
-        "'nodes' rank 2, and 'lasso' no limit on the rank; loss='adaptive' needs "
-        "directions='shared'; and a probability matrix takes the frobenius or nuclear penalty."
+        "No model fits these choices together: support, the other penalties and "
+        "directions='turning' need the linear kernel, support excludes the nuclear penalty, "
+        "loss='adaptive' needs directions='shared', and the rank cannot exceed the support."
     )
 
 
@@ -90,7 +94,14 @@ class Search:
         """Explore the structures; then try each kind's variants of the best, once."""
         if self.work.grid.kernel is None:
             self._screen()
-        self._follow(opening(self.work, self.paths), explore=True)
+        requests = opening(self.work, self.paths)
+        if self.work.grid.kernel is None and not any(c.setting.kernel for c in requests):
+            warnings.warn(
+                "kernel='auto' tries only the linear model here, since no kernel goes with the "
+                "given penalty, support or directions.",
+                stacklevel=6,
+            )
+        self._follow(requests, explore=True)
         kinds = kinds_for(self.work.grid.directions)
         variants = chain(*(kind.variants(self.work, self._bests()) for kind in kinds))
         self._follow(self._new(variants), explore=False)

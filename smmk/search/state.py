@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from smmk.calibration.held_out import Fold
 from smmk.calibration.ladder import respond
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Labels
@@ -33,8 +34,11 @@ class State:
     grouped: bool = False
     constant: Array = field(default_factory=lambda: np.zeros(1, bool))  # entries that never vary
     spreads: Array | None = None  # each entry's standard deviation, for a linear model
+    covariate_spreads: Array | None = None
     contributions: list[Array] | None = None  # the `variances` of a linear model
     probe: Array | None = None  # some training matrices, for a kernel model
+    fingerprint: dict[str, Array] = field(default_factory=dict)  # of the training data
+    folds: list[Fold] | None = None  # those of a splitter that may keep related samples together
     labels: Labels = (None, None)  # of a probability matrix
     parameters: dict[str, Any] = field(default_factory=dict)  # of the estimator, when it was fitted
     inference: dict[str, Any] = field(default_factory=dict)
@@ -46,6 +50,10 @@ class State:
             return self.contributions
         with using_cores(-1):
             return swapped_contributions(self.models, self.probe, self.symmetric)
+
+    @property
+    def null_hypothesis(self) -> str:
+        return "X is unrelated to y" + (", given the covariates" if self.covariates.names else "")
 
     def scores(self, inputs: Array, covariates: Array) -> list[Array]:
         return scores_of(self.models, inputs, covariates)

@@ -84,7 +84,12 @@ class Tuner:
     ) -> tuple[list[Model], list[Validation]]:  # fmt: skip
         """A model for each output. `split` turns a value of `cv` into folds."""
         if self.grid.kernel is not None:
-            kernels = [kernel and kernel.oriented(sample.inputs) for kernel in self.grid.kernel]
+            most = None if self.searches else 1
+            kernels = [
+                oriented
+                for kernel in self.grid.kernel
+                for oriented in (kernel.orientations(sample.inputs)[:most] if kernel else [None])
+            ]
             self = replace(self, grid=replace(self.grid, kernel=list(dict.fromkeys(kernels))))
         with using_cores(self.n_jobs):
             if not self.searches:

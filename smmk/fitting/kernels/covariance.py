@@ -1,20 +1,23 @@
 """The channels' covariance, or a matrix that is one already, as a vector in a flat geometry."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from smmk.inputs.order import as_series
-from smmk.inputs.structure import is_symmetric
+from smmk.inputs.structure import is_symmetric, pieces, probe_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
 
 GEOMETRIES = ("tangent", "log-euclidean")
 
 _PROBE = 100  # samples from which the constants are taken
-_PIECE = 100_000  # values handled at a time
-_ROUNDING = 1e-4  # of the largest eigenvalue; a saved table of correlations can lose this much
+# Of the largest eigenvalue: how far below zero rounded correlations go, and what none could.
+_ROUNDING, _INDEFINITE = 0.01, 0.1
+# A flat recording would lie so far out as to decide a fit alone. So log eigenvalues may pass those
+# of all but this share of the training samples only by this margin.
+_UNUSUAL, _MARGIN = 0.05, 2.0
 _SINGULAR = 1e-8  # of the mean eigenvalue
 _SHRINKAGE = 0.1  # times channels over times; the smallest eigenvalues are mostly noise
 _FLOOR = 1e-6  # of the typical variance, which keeps a flat recording's logarithm finite
@@ -25,16 +28,16 @@ def _of_eigenvalues(function: Callable[[Array], Array], matrices: Array) -> Arra
     return (vectors * function(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
 
 
-def _are_semidefinite(values: Array) -> Array:
-    return values[:, 0] >= -_ROUNDING * values[:, -1]
+def _are_semidefinite(values: Array, slack: float) -> bool:
+    return bool((values[:, 0] >= -slack * values[:, -1]).all())
 
 
 def are_covariances(X: Array) -> bool:
     """Whether the matrices are symmetric and positive semidefinite."""
     if not is_symmetric(X) or (np.diagonal(X, 0, 1, 2) < 0).any():
         return False
-    probe = X[:: -(-len(X) // _PROBE)].astype(float)
-    return bool(_are_semidefinite(np.linalg.eigvalsh(probe)).all())
+    spectra = (np.linalg.eigvalsh(piece.astype(float)) for piece in pieces(X))
+    return all(_are_semidefinite(values, _ROUNDING) for values in spectra)
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,11 @@ class Covariance:
     shrinkage: float  # the multiple is this share of C's mean eigenvalue,
     floor: float  # plus this
     whiten: Array
+    limits: tuple[float, float]  # of the log eigenvalues
 
     @classmethod
     def learn(cls, X: Array, along: str | None, geometry: str) -> "Covariance":
-        probe = X[:: -(-len(X) // _PROBE)]
+        probe = probe_of(X, _PROBE)
         count, length = as_series(probe, along or "columns").shape[1:]
         spread, identity = np.ones((count, 1)), np.eye(count)
         matrices = _covariances(probe, along, spread)
@@ -57,18 +61,25 @@ class Covariance:
             variances = np.diagonal(matrices, 0, 1, 2)
             typical = np.median(variances, axis=0)
             typical = np.where(typical > 0, typical, variances.mean(axis=0))
+            if not typical.all():  # a channel may stir in a sample that the probe missed
+                overall = (
+                    np.abs(np.diagonal(X, 0, 1, 2)) if along is None else as_series(X, along).var(2)
+                )
+                typical = np.where(typical > 0, typical, overall.mean(axis=0))
             spread = np.sqrt(np.where(typical > 0, typical, np.inf))[:, None]
             matrices = matrices / spread / spread.T
         values = np.linalg.eigvalsh(matrices)
         shrinkage, floor = _SHRINKAGE * count / length, _FLOOR * np.median(values.mean(axis=1))
         if along is None and (values[:, 0] > _SINGULAR * values.mean(axis=1)).all():
             shrinkage, floor = 0.0, _SINGULAR * _FLOOR * floor
-        view = cls(along, spread, shrinkage, floor or 1.0, identity)
-        if geometry == "log-euclidean":
-            return view
-        mean = view._logarithms(probe).mean(axis=0)
-        whiten = _of_eigenvalues(lambda values: np.exp(-values / 2), mean)
-        return cls(along, spread, shrinkage, view.floor, whiten)
+        view = cls(along, spread, shrinkage, floor or 1.0, identity, (-np.inf, np.inf))
+        if geometry == "tangent":
+            mean = view._logarithms(probe).mean(axis=0)
+            view = replace(view, whiten=_of_eigenvalues(lambda logs: np.exp(-logs / 2), mean))
+        spectra = np.linalg.eigvalsh(view._logarithms(probe))
+        low = np.quantile(spectra[:, 0], _UNUSUAL, method="higher")
+        high = np.quantile(spectra[:, -1], 1 - _UNUSUAL, method="lower")
+        return replace(view, limits=(float(low) - _MARGIN, float(high) + _MARGIN))
 
     @property
     def size(self) -> int:
@@ -77,25 +88,23 @@ class Covariance:
     def _logarithms(self, X: Array) -> Array:
         stop_if_interrupted()
         matrices, count = _covariances(X, self.along, self.spread), len(self.whiten)
+        if self.along is None and not _are_semidefinite(np.linalg.eigvalsh(matrices), _INDEFINITE):
+            raise ValueError(
+                "This model reads the matrices as covariances, since its training matrices were "
+                "positive semidefinite, but one of these has a large negative eigenvalue."
+            )
         added = self.shrinkage * np.trace(matrices, 0, 1, 2) / count + self.floor
         matrices += added[:, None, None] * np.eye(count)
-        return _of_eigenvalues(_checked_log, self.whiten @ matrices @ self.whiten)
+        return _of_eigenvalues(self._log, self.whiten @ matrices @ self.whiten)
+
+    def _log(self, values: Array) -> Array:
+        return np.log(np.maximum(values, np.finfo(float).eps * values[:, -1:])).clip(*self.limits)
 
     def __call__(self, X: Array) -> Array:
         """(n, 1, length): the upper triangle, weighted so that it keeps the Frobenius norm."""
-        pieces = np.array_split(X, min(len(X), 1 + X.size // _PIECE))
-        logarithms = np.concatenate(in_threads(self._logarithms, pieces, worth_it=True))
+        logarithms = np.concatenate(in_threads(self._logarithms, pieces(X), worth_it=True))
         rows, columns = np.triu_indices(len(self.whiten))
         return (logarithms[:, rows, columns] * np.where(rows == columns, 1, np.sqrt(2)))[:, None]
-
-
-def _checked_log(values: Array) -> Array:
-    if not _are_semidefinite(values).all():
-        raise ValueError(
-            "This covariance kernel reads the matrices as covariances, since its training "
-            "matrices were positive semidefinite, but one of these has a negative eigenvalue."
-        )
-    return np.log(np.maximum(values, np.finfo(float).eps * values[:, -1:]))
 
 
 def _covariances(X: Array, along: str | None, spread: Array) -> Array:

@@ -24,13 +24,14 @@ from smmk.fitting.kernels.windows import Windows, segment_bounds
 from smmk.inputs.checks import one_of, whole
 from smmk.inputs.labels import order_of
 from smmk.inputs.matrices import read_matrices
-from smmk.inputs.order import AXES, time_axis
+from smmk.inputs.order import AXES, likeliest_times
+from smmk.inputs.structure import is_symmetric, probe_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_COVARIANCE_SIDE, MAX_POOLING_LANDMARKS, MAX_WINDOW
 
 SIDES = ("rows", "columns", "whole", "windows", "covariance")
 
-_PROBE = 400  # samples from which the constants are taken
+PROBE = 400  # samples from which the constants are taken
 _POOLING_LANDMARKS = 400  # 200 were 15% worse on real signals, and 800 no better
 _CONSTANT = 1e-12  # of an entry's size, below which its spread is rounding
 _FAINT = 0.01  # of the typical spread of the window features; less is not blown up to match
@@ -43,10 +44,6 @@ _OPTIONS = {
     "pooling": {"windows", "rows", "columns"},
     "standardise": {"rows", "columns", "whole"},
 }
-
-
-def probe_of(values: Array) -> Array:
-    return values[:: -(-len(values) // _PROBE)]
 
 
 def _read_pair(X: Any, Y: Any) -> tuple[Array, Array]:
@@ -174,6 +171,9 @@ class MatrixKernel:
             if name in _OPTIONS and not _OPTIONS[name] & set(self.sides):
                 needed = " or ".join(sorted(_OPTIONS[name]))
                 raise ValueError(f"{name} has no effect without a kernel for {needed}.")
+        scaled = {"gamma", "bandwidth"} & set(self._changed())
+        if scaled and self.reads_signals and set(self.sides.values()) == {"linear"}:
+            raise ValueError(f"{min(scaled)} has no effect on a linear kernel.")
 
     def _changed(self) -> list[str]:
         return [
@@ -215,13 +215,20 @@ class MatrixKernel:
             return 1 if side == "windows" else None
         return self.pooling
 
-    def oriented(self, X: Array) -> "MatrixKernel":
-        """With `along` settled on all the samples, so that every fold has the same."""
+    def orientations(self, X: Array) -> list["MatrixKernel"]:
+        """With `along` settled on all the samples, so that every fold has the same. Where either
+        axis may be time there are two, the likelier first."""
         if not self.reads_signals or self.along != "auto":
-            return self
-        if self.windows is None and are_covariances(X):
-            return self
-        return replace(self, along=time_axis(X))
+            return [self]
+        if self.windows is not None or not is_symmetric(X):
+            return [replace(self, along=along) for along in likeliest_times(X)]
+        if not are_covariances(X):
+            raise ValueError(
+                "The matrices are symmetric but not all positive semidefinite, so they are no "
+                "covariances. If they are correlations, restore the ones on the diagonal; if they "
+                "are series, say with along= which axis is time."
+            )
+        return [self]
 
     def view(self, X: Array, side: str) -> View | None:
         """Where the side's vectors come from, if they are not the rows or columns themselves."""
@@ -229,7 +236,7 @@ class MatrixKernel:
             return self._pooled(X, side)
         if side not in ("windows", "covariance"):
             return None
-        along = self.oriented(X).along
+        along = self.orientations(X)[0].along
         channels, length = X.shape[1:] if along == "columns" else X.shape[:0:-1]
         if side == "covariance":
             if channels > MAX_COVARIANCE_SIDE:
@@ -244,7 +251,7 @@ class MatrixKernel:
 
     def _pooled(self, X: Array, side: str) -> Pooled:
         vectors = vectors_of(X, side)
-        kernel = self._on_vectors(side, probe_of(vectors))
+        kernel = self._on_vectors(side, probe_of(vectors, PROBE))
         total = vectors[..., 0].size
         asked = _POOLING_LANDMARKS if isinstance(self.n_landmarks, str) else self.n_landmarks
         count = min(asked or total, total)
@@ -259,7 +266,7 @@ class MatrixKernel:
 
     def settle(self, X: Array) -> dict[str, VectorKernel]:
         """Each side's kernel, with its constants taken from the (n, d1, d2) matrices X."""
-        kernels, probe = {}, probe_of(X)
+        kernels, probe = {}, probe_of(X, PROBE)
         for side in self.sides:
             view = self.view(X, side)
             vectors = vectors_of(probe, side) if view is None else view(probe)
@@ -278,9 +285,9 @@ class MatrixKernel:
         # Positions that are pooled or compared must share their constants.
         over = (0, 1) if side == "windows" or self.is_pooled(side) else 0
         centre, spread = vectors.mean(axis=over), vectors.std(axis=over)
-        spread[spread <= _CONSTANT * np.abs(centre)] = np.inf
         if side == "windows":  # with a vector's expected length of 1
             spread = np.maximum(spread, _FAINT) * np.sqrt(vectors.shape[2])
+        spread[spread <= _CONSTANT * np.abs(centre)] = np.inf
         kernel = self._with_length_scale(function, (vectors - centre) / spread)
         return replace(kernel, origin=centre, scale=kernel.scale / spread)
 
@@ -322,6 +329,8 @@ class MatrixKernel:
         It is d1 by d1 for `side="rows"` and d2 by d2 for "columns"; the default is the first
         active side. With `gamma="auto"`, the bandwidth comes from these two matrices.
         """
+        if self.reads_signals or self.standardise:
+            raise ValueError("This kernel learns its scales from a sample, so use gram(X, Y).")
         first = side or next(iter(self.sides))
         return self._pairs(*_read_pair([A], [B]), first)(0)[0]
 
@@ -340,8 +349,13 @@ class MatrixKernel:
         comes from Y, so pass the training matrices as Y.
         """
         X, Y = _read_pair(X, X if Y is None else Y)
+        for side, factor in zip(AXES, (rows, columns), strict=True):
+            if factor is not None and side not in self.sides:
+                raise ValueError(f"{side}= is a factor for a side that this kernel lacks.")
         total = 0.0 * np.zeros(())
-        for side, count in zip(self.sides, self.oriented(Y).counts(Y.shape[1:]), strict=True):
+        for side, count in zip(
+            self.sides, self.orientations(Y)[0].counts(Y.shape[1:]), strict=True
+        ):
             pairs = self._pairs(X, Y, side)
             given = {"rows": rows, "columns": columns}.get(side)
             P = np.eye(count) if given is None else np.asarray(given, float)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smmk.inputs.order import as_series
+from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import TINY, Array, compiled
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
 
@@ -84,14 +85,14 @@ class Windows:
     def learn(
         cls, X: Array, along: str, width: int, dilations: Sequence[int] | None, pooling: int | None
     ) -> "Windows":
-        series = np.ascontiguousarray(as_series(X[:: -(-len(X) // _PROBE)], along), float)
+        series = np.ascontiguousarray(as_series(probe_of(X, _PROBE), along), float)
         n, count, length = series.shape
-        origin, spread = _centre_and_spread(series)
+        origin, spread = _centre_and_spread(series, as_series(X, along))
         series, bounds = (series - origin) / spread, segment_bounds(length, pooling)
         filters = np.clip(_FILTERS_AN_ENTRY * count * length, *_FILTERS)
         filters = max(int(filters / np.sqrt(len(bounds) - 1)), _FEWEST_FILTERS)
         rng = np.random.default_rng(0)
-        weights, channels = _random_filters(rng, filters, _by_roughness(series), width)
+        weights, channels = _random_filters(rng, filters, _by_roughness(series, spread), width)
         if dilations is None:  # evenly on a log scale, until a window spans the series
             widest = max((length - 1) / max(width - 1, 1), 1)
             steps = (widest ** rng.random(filters)).astype(np.intp)
@@ -137,22 +138,25 @@ class Windows:
         return features
 
 
-def _centre_and_spread(series: Array) -> tuple[Array, Array]:
+def _centre_and_spread(series: Array, whole: Array) -> tuple[Array, Array]:
     """Of each channel. Absolute deviations keep a few wild samples from setting the scale."""
     values = series.swapaxes(0, 1).reshape(series.shape[1], -1)
     centre = np.median(values, axis=1, keepdims=True)
     deviations = np.abs(values - centre)
     spread = np.median(deviations, axis=1, keepdims=True)
     spread = np.where(spread > 0, spread, deviations.mean(axis=1, keepdims=True))
+    for channel in np.flatnonzero(spread == 0):  # it may stir in a sample that the probe missed
+        spread[channel] = np.abs(whole[:, channel] - centre[channel]).mean()
     return centre, np.where(spread > 0, spread, np.inf)
 
 
-def _by_roughness(series: Array) -> Array:
+def _by_roughness(series: Array, spread: Array) -> Array:
     """The channels that vary, in an order that does not depend on the one they came in."""
     steps = np.abs(np.diff(series, axis=2)).mean(axis=(0, 2)) if series.shape[2] > 1 else 0
     sizes = np.abs(series).mean(axis=(0, 2))
     order = np.lexsort([sizes.round(9), (steps / (sizes + TINY)).round(9)])
-    return order[sizes[order] > 0] if sizes.any() else order
+    varies = np.isfinite(spread[order, 0])
+    return order[varies] if varies.any() else order
 
 
 def _random_filters(

@@ -1,0 +1,203 @@
+"""Credible intervals for the predictions, B and the covariates of a linear model."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
+
+from smmk.fitting.clues import Clues
+from smmk.fitting.coordinates import Coordinates
+from smmk.fitting.penalties import Smooth, Standardised
+from smmk.inference.posterior.draws import N_CHAINS, Draws, Posterior
+from smmk.inference.posterior.likelihoods import Classes, Continuous, Likelihood, TwoClasses
+from smmk.inference.results import Intervals
+from smmk.inputs.sample import Sample
+from smmk.reporting.coefficients import covariate_effects, importances, main_coefficients
+from smmk.runtime.arrays import TINY, Array
+from smmk.search.contributions import linear_contributions
+from smmk.search.model import raw_scores
+from smmk.search.state import State
+
+_MIXED = 1.1  # the largest R-hat at which the chains count as agreeing
+_RUNS = 5  # each is twice as long as the last, until the chains agree
+_PROBE = 200  # samples on which the chains are compared, and the link is straightened
+_MOST_OUTSTANDING = 16
+_LEAST_LIKENESS = 0.25  # of X within a group; the intercept is alike even if X is not
+_LEAST_NOISE = 0.2  # of the mean noise; the line may cross zero
+_FOR_IMPORTANCES = 120  # draws
+_PIECE = 1000  # predictions at a time
+
+
+def intervals(
+    state: State, sample: Sample, groups: Array | None, new: tuple[Array, Array], level: float,
+    n_draws: int, seed: int,
+) -> Intervals:  # fmt: skip
+    fitted = state.respond(state.scores(sample.inputs, sample.covariates))
+    fitted = expit(fitted) if state.models[0].ladder is None else (fitted - state.low) / state.span
+    weights = _effective_weights(sample, groups, sample.targets - fitted)
+    likelihood: Likelihood = Classes() if sample.n_outputs > 1 else TwoClasses()
+    if state.classes is None:
+        likelihood = Continuous()
+        weights *= _precisions(sample.targets - fitted, fitted, weights)
+    coef = np.stack([main_coefficients(model) for model in state.models])
+    posterior = Posterior(
+        sample,
+        weights,
+        likelihood,
+        _coordinates(state, sample.inputs),
+        coef,
+        _outstanding(state, sample),
+        seed,
+    )
+    probe = sample.take(np.random.default_rng(0).permutation(len(sample))[:_PROBE])
+    for _ in range(_RUNS):
+        draws = posterior.draw(-(-n_draws // N_CHAINS))
+        scores = draws.scores(probe.inputs, probe.covariates)
+        link = draws.link.reshape(len(scores), draws.link.shape[2])
+        means = likelihood.mean(scores, link)
+        if (r_hat := _r_hat(means.reshape(len(draws.link), N_CHAINS, -1))) <= _MIXED:
+            break
+    else:
+        warnings.warn(
+            f"The sampler's chains disagree (R-hat {r_hat:.2f}, where {_MIXED} is wanted), so "
+            "these intervals are rough. Raise n_draws.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+    own = raw_scores(state.models, probe.inputs, probe.covariates)
+    own_scores = np.array([s[:, m.main_score] for m, s in zip(state.models, own, strict=True)])
+    straight = _in_score_units(state, draws, scores, means, own_scores)
+    tails = [(1 - level) / 2, (1 + level) / 2]
+
+    def ends(estimate: Array, low: Array, high: Array) -> list[Array]:
+        found = [estimate, np.minimum(low, estimate), np.maximum(high, estimate)]
+        return [values[0] for values in found] if len(state.models) == 1 else found
+
+    def predictions(rows: slice) -> Array:
+        inputs, covariates = new[0][rows], new[1][rows]
+        if state.models[0].ladder is None:
+            return np.quantile(straight.scores(inputs, covariates), tails, axis=0)
+        values = likelihood.mean(draws.scores(inputs, covariates), link)
+        return state.low + state.span * np.quantile(values, tails, axis=0)
+
+    bounds = np.concatenate([predictions(rows) for rows in gen_batches(len(new[0]), _PIECE)], 2)
+    drawn = (straight.coef + straight.coef.swapaxes(3, 4)) / 2 if state.symmetric else straight.coef
+    parts: list = [
+        *(values.T for values in ends(state.respond(state.scores(*new)).T, *bounds)),
+        *ends(coef, *np.quantile(drawn, tails, axis=(0, 1))),
+        *ends(covariate_effects(state), *np.quantile(straight.free, tails, axis=(0, 1))[..., 1:]),
+        *_importance_ranges(state, drawn, probe, tails),
+    ]
+    return Intervals(level, len(scores), r_hat, *parts)
+
+
+def _importance_ranges(state: State, coef: Array, probe: Sample, tails: list[float]) -> list[Array]:
+    coef = coef.reshape(-1, *coef.shape[2:])[:: -(-len(coef) * N_CHAINS // _FOR_IMPORTANCES)]
+    sides = linear_contributions(coef.reshape(-1, *coef.shape[2:]), probe.inputs, probe.weights)
+    ranges = []
+    for axis, sizes in enumerate(sides[:2]):
+        shares = (sizes / (sizes.sum(axis=1, keepdims=True) + TINY)).reshape(*coef.shape[:2], -1)
+        (low, high), own = np.quantile(shares, tails, axis=0), importances(state, axis)
+        ends = np.stack([np.minimum(low, own), np.maximum(high, own)])
+        ranges.append(ends[:, 0] if len(state.models) == 1 else ends)
+    return ranges
+
+
+def _precisions(residuals: Array, fitted: Array, weights: Array) -> Array:
+    """Relative to their mean. Noise often grows with the mean, so its size is a line in that."""
+    sizes, columns = np.abs(residuals[:, 0]), np.hstack([np.ones_like(fitted), fitted])
+    noise = columns @ np.linalg.lstsq(columns, sizes)[0] / (sizes.mean() + TINY)
+    precisions = 1 / noise.clip(_LEAST_NOISE) ** 2
+    return precisions / np.average(precisions, weights=weights)
+
+
+def _likeness(values: Array, groups: Array) -> float:
+    """The correlation within groups, pooled over the standardised columns."""
+    values = np.subtract(values, values[0], dtype=float)
+    values = (values - values.mean(axis=0)) / (values.std(axis=0) + TINY)
+    sizes, sums = np.bincount(groups), np.zeros((groups.max() + 1, values.shape[1]))
+    np.add.at(sums, groups, values)
+    squares = np.bincount(groups, (values**2).sum(axis=1))
+    # Each group counts by its size, not by its pairs, so that a large one does not decide alone.
+    products = ((sums**2).sum(axis=1) - squares)[sizes > 1] / (sizes[sizes > 1] - 1)
+    return float(np.clip(products.sum() / (squares[sizes > 1].sum() + TINY), 0, 1))
+
+
+def _effective_weights(sample: Sample, groups: Array | None, residuals: Array) -> Array:
+    """They sum to the number of independent samples that the data are worth."""
+    weights = sample.weights / sample.weights.max()
+    if groups is None:
+        return weights * weights.sum() / (weights @ weights)
+    entries = sample.inputs.reshape(len(sample), -1)
+    columns = [entries[:, :: -(-entries.shape[1] // 500)], *sample.covariates.T[1:, :, None]]
+    likeness = max(_LEAST_LIKENESS, *(_likeness(values, groups) for values in columns))
+    likeness *= _likeness(residuals, groups)
+    weights = weights * weights.sum() / (weights @ weights)
+    return weights / (1 + (np.bincount(groups)[groups] - 1) * likeness)
+
+
+def _coordinates(state: State, X: Array) -> Coordinates:
+    """The prior ignores units, and is smooth if the model mostly is."""
+    model = state.models[0]
+    penalties = [base.setting.penalty for base in model.base_models]
+    smooth = [isinstance(penalty, Smooth) for penalty in penalties]
+    penalty = penalties[smooth.index(True)] if model.shares @ smooth > 0.5 else Standardised()
+    return penalty.coordinates(X, rank=0)
+
+
+def _outstanding(state: State, sample: Sample) -> Array:
+    """The entries whose evidence could lift them from zero alone. An edge comes once."""
+    squares = (Clues(sample, state.layout.shape, state.symmetric).z ** 2).max(axis=0)
+    squares = (np.triu(squares) if state.symmetric else squares).ravel()
+    top = np.argsort(-squares, kind="stable")[:_MOST_OUTSTANDING]
+    return top[squares[top] > max(np.log(len(squares)), 4)]
+
+
+def _r_hat(values: Array) -> float:
+    """Gelman and Rubin's ratio on half chains, (sweeps, chains, quantities). Four in five
+    of the quantities have a lower one."""
+    ranks = values.reshape(-1, values.shape[2]).argsort(axis=0).argsort(axis=0)
+    half = len(values) // 2
+    halves = np.concatenate(np.split(ranks.reshape(values.shape)[: 2 * half], 2), axis=1)
+    between, within = halves.mean(axis=0).var(axis=0, ddof=1), halves.var(axis=0).mean(axis=0)
+    return float(np.sqrt(1 + np.quantile(between / (within + TINY), 0.8)))
+
+
+def _in_score_units(state: State, draws: Draws, scores: Array, means: Array, own: Array) -> Draws:
+    """Under a free link a score has no scale. It gets that of the nearest logistic model, and
+    then, unless the model's own score is in log odds, that of the model."""
+    slope, intercept = np.ones((len(scores), 1)), np.zeros((len(scores), 1))
+    if len(state.models) == 1:
+        slope, intercept = _nearest_logistic(scores[:, 0], means[:, 0].clip(1e-6, 1 - 1e-6))
+    else:  # only differences between classes have a meaning
+        coef, free = (a - a.mean(axis=2, keepdims=True) for a in (draws.coef, draws.free))
+        draws, scores = replace(draws, coef=coef, free=free), scores - scores.mean(1, keepdims=True)
+    model = state.models[0]
+    likelihood = model.ladder is None and model.base_models[0].setting.loss == "logistic"
+    if model.effects is None and not (likelihood and len(state.models) == 1):
+        typical = (slope[..., None] * scores + intercept[..., None]).mean(axis=0)
+        factor = own.std(axis=1).mean() / (typical.std(axis=1).mean() + TINY) or 1.0
+        slope, intercept = factor * slope, factor * (intercept - typical.mean(1)) + own.mean(1)
+    slope = slope.reshape(*draws.link.shape[:2], 1, 1)
+    free = slope * draws.free
+    free[..., 0] += intercept.reshape(*draws.link.shape[:2], -1)
+    return replace(draws, coef=slope[..., None] * draws.coef, free=free)
+
+
+def _nearest_logistic(scores: Array, means: Array) -> tuple[Array, Array]:
+    """For each row, the slope and intercept of the logistic regression of `means` on `scores`."""
+    line = np.broadcast_to(logit(means.mean(axis=1, keepdims=True)), means.shape)
+    for _ in range(12):
+        p = expit(line).clip(1e-6, 1 - 1e-6)
+        weights = p * (1 - p) / (p * (1 - p)).sum(axis=1, keepdims=True)
+        working = line + (means - p) / (p * (1 - p))
+        centre = (weights * scores).sum(axis=1, keepdims=True)
+        run = scores - centre
+        slope = (weights * run * working).sum(axis=1) / ((weights * run**2).sum(axis=1) + 1e-12)
+        intercept = (weights * working).sum(axis=1, keepdims=True) - slope[:, None] * centre
+        line = intercept + slope[:, None] * scores
+    return slope[:, None], intercept

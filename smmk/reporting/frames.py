@@ -1,0 +1,107 @@
+"""Arrays of results as frames under the user's names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from smmk.reporting.coefficients import covariate_effects, importances, main_coefficients
+from smmk.runtime.arrays import Array
+from smmk.search.state import State
+
+Columns = dict[str, Array | None]  # those that are None are left out
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """With three or more classes, arrays have a first axis and frames a column `class`."""
+
+    state: State
+    first: int = 0  # the number of the first row or column, if they have no names
+
+    def _long(self, labels: dict[str, Array], columns: Columns) -> pd.DataFrame:
+        state, count = self.state, len(next(iter(labels.values())))
+        values = {name: np.ravel(own) for name, own in columns.items() if own is not None}
+        classes = max((len(own) // max(count, 1) for own in values.values()), default=1)
+        named = {name: np.tile(own, classes) for name, own in labels.items()}
+        if classes > 1 and state.classes is not None:
+            named = {"class": np.repeat(state.classes, count)} | named
+        return pd.DataFrame(named | {k: np.resize(v, classes * count) for k, v in values.items()})
+
+    def _names(self, axis: int) -> Array:
+        return np.array(self.state.layout.names(axis, self.first), object)
+
+    def side(self, axis: int, columns: Columns) -> pd.DataFrame:
+        return self._long({("row", "column")[axis]: self._names(axis)}, columns)
+
+    def covariates(self, columns: Columns) -> pd.DataFrame:
+        return self._long({"term": np.array(self.state.covariates.names, object)}, columns)
+
+    def entries(self, effects: Columns, others: Columns) -> pd.DataFrame:
+        """A network has each edge once, with its whole effect, and no constant diagonal."""
+        state = self.state
+        shown = np.ones(state.layout.shape, bool)
+        if state.symmetric:
+            shown = np.triu(shown) & ~(np.eye(len(shown), dtype=bool) & state.constant)
+        rows, columns = np.nonzero(shown)
+        names = self._names(0)[rows], self._names(1)[columns]
+        terms = names[0] if state.layout.flat else names[0] + " : " + names[1]
+        given = {k: None if v is None else whole_effects(state, v) for k, v in effects.items()}
+        return self._long(
+            {"term": terms, "row": names[0], "column": names[1]},
+            {k: v[..., rows, columns] for k, v in (given | others).items() if v is not None},
+        )
+
+    def _found(self, method: str, name: str) -> Array | None:
+        return getattr(self.state.inference.get(method), name, None)
+
+    def entry_table(self) -> pd.DataFrame:
+        state = self.state
+        coef = np.stack([main_coefficients(model) for model in state.models])
+        effects: Columns = {"estimate": coef}
+        effects["standardised"] = None if state.spreads is None else coef * state.spreads
+        effects |= {end: self._found("intervals", f"coef_{end}") for end in ("low", "high")}
+        return self.entries(effects, {"p_value": self._found("permutation_test", "entry_p_values")})
+
+    def covariate_table(self) -> pd.DataFrame:
+        effects, spreads = covariate_effects(self.state), self.state.covariate_spreads
+        columns: Columns = {"estimate": effects}
+        columns["standardised"] = None if spreads is None else effects * spreads
+        columns |= {end: self._found("intervals", f"covariate_{end}") for end in ("low", "high")}
+        return self.covariates(columns)
+
+    def coef_table(self) -> pd.DataFrame:
+        parts = [self.covariate_table()] if self.state.covariates.names else []
+        if not any(model.has_kernel for model in self.state.models):
+            parts.append(self.entry_table())
+        if not parts:
+            raise ValueError("A kernel model has no coefficients. See the importances instead.")
+        return pd.concat(parts, ignore_index=True)[parts[-1].columns]
+
+    def importance_table(self, axis: int) -> pd.DataFrame:
+        side = ("row", "column")[axis]
+        columns: Columns = {"importance": importances(self.state, axis)}
+        for method in ("bootstrap", "intervals"):  # the second wins if there are both
+            if (ends := self._found(method, f"{side}_importance_range")) is not None:
+                columns |= {"low": ends[0], "high": ends[1]}
+        columns["frequency"] = self._found("bootstrap", f"{side}_frequency")
+        columns["p_value"] = self._found("permutation_test", f"{side}_p_values")
+        return self.side(axis, columns)
+
+
+def whole_effects(state: State, coef: Array) -> Array:
+    """An edge of a network stands in X twice, so its effect is twice its entry of B."""
+    return coef * (2 - np.eye(coef.shape[-1])) if state.symmetric else coef
+
+
+def strongest(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The lines of a table of effects that move the score most."""
+    sizes = table.get("standardised", table.estimate).abs()
+    return table.loc[sizes[sizes > 0].nlargest(count).index]
+
+
+def over_classes(table: pd.DataFrame, length: int) -> pd.DataFrame:
+    """The means over the classes of a table of importances, without the ranges of single ones."""
+    means = table.select_dtypes(float).groupby(np.arange(len(table)) % length).mean()
+    means = means.drop(columns=["class", "low", "high"], errors="ignore")
+    return pd.concat([table.iloc[:length, [1]], means], axis=1)
