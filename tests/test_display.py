@@ -28,7 +28,7 @@ def test_summary_shows_the_fit():
     model = example("tuned")
     text = " ".join(model.summary().as_text().split())
     assert "<b>a&" in text and "&lt;b&gt;a&amp;" in model.summary().as_html()
-    assert f"{np.linalg.norm(model.coef_[0], 2):.4g}" in text
+    assert f"{model.row_importances_.max():.4g}" in text
     assert "CV log loss" in text and "optimistic" in text
 
 

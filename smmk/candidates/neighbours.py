@@ -102,4 +102,4 @@ def kernels(result: Result, bests: list[Result], work: Workload) -> Iterator[Set
 
 
 def _same_but_width(one: MatrixKernel, other: MatrixKernel) -> bool:
-    return replace(one, bandwidth=other.bandwidth) == other
+    return replace(one, bandwidth=1.0) == replace(other, bandwidth=1.0)

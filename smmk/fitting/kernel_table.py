@@ -77,7 +77,7 @@ class KernelTables:
             return view, vectors_of(X, side) if view is None else view(X)
 
         if side in ("windows", "covariance"):
-            changes: dict[str, Any] = {side: "linear", "bandwidth": 1.0}
+            changes: dict[str, Any] = {side: "linear", "bandwidth": 1.0, "gamma": "auto"}
             return self._once((side, replace(kernel, **changes)), build)
         return build()
 

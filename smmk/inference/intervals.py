@@ -4,7 +4,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 
@@ -22,7 +22,7 @@ from smmk.search.model import raw_scores
 from smmk.search.state import State
 
 _MIXED = 1.1  # the largest R-hat at which the chains count as agreeing
-_RUNS = 5  # each is twice as long as the last, until the chains agree
+_RUNS = 4  # each is twice as long as the last, until the chains agree
 _PROBE = 200  # samples on which the chains are compared, and the link is straightened
 _MOST_OUTSTANDING = 16
 _LEAST_LIKENESS = 0.25  # of X within a group; the intercept is alike even if X is not
@@ -71,7 +71,9 @@ def intervals(
     own = raw_scores(state.models, probe.inputs, probe.covariates)
     own_scores = np.array([s[:, m.main_score] for m, s in zip(state.models, own, strict=True)])
     straight = _in_score_units(state, draws, scores, means, own_scores)
-    tails = [(1 - level) / 2, (1 + level) / 2]
+    # Chains that still differ have not seen all of the tails, so those are read further out.
+    tail = ndtr(ndtri((1 - level) / 2) * np.sqrt(r_hat))
+    tails = [tail, 1 - tail]
 
     def ends(estimate: Array, low: Array, high: Array) -> list[Array]:
         found = [estimate, np.minimum(low, estimate), np.maximum(high, estimate)]

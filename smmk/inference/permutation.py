@@ -45,7 +45,7 @@ def _standardised(table: Array) -> Array:
 
 def _adjusted(observed: Array, largest: Array) -> Array:
     """The share of resamples, the observed one included, whose largest statistic is as large."""
-    return 1 - np.searchsorted(np.sort(largest), observed - _TIES) / len(largest)
+    return (len(largest) - np.searchsorted(np.sort(largest), observed - _TIES)) / len(largest)
 
 
 def permutation_test(

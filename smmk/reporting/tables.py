@@ -167,7 +167,7 @@ def notes(state: State) -> Iterator[str]:
         yield "The CV score is optimistic, since its folds chose the model."
     if found := state.inference.get("intervals"):
         yield f"low, high: {found.level:.0%} credible intervals."
-    elif "bootstrap" in state.inference:
+    elif getattr(state.inference.get("bootstrap"), "row_importance_range", None) is not None:
         yield "low, high: the range of 95% of the resamples."
-    if "permutation_test" in state.inference:
-        yield "adjusted p: for association with y, not for the coefficient."
+    if getattr(state.inference.get("permutation_test"), "row_p_values", None) is not None:
+        yield "adjusted p: for association with y, not for B."

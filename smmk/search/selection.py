@@ -16,6 +16,7 @@ from smmk.search.stacking import TEMPER, log_likelihoods, prior_shares, stack
 _MAX_STACKED = 12  # six were 3% worse on real signals
 _LEAST_SHARE = 0.04  # a smaller one is not worth its refit
 _EXTRA_SHARES = (0, 0.4, 0.7, 1)
+_SHOWS_A_BEND = 1000  # samples; with fewer, a link that seems bent is often a fluke
 _HIGH_RANK = 4  # above it, a kernel's ranks give much the same scores
 _SUPPORT_ERRORS = 1.5  # by which a smaller support may trail; 1 kept spare rows more often
 _COARSE_ERRORS = 2  # by which a coarse ladder must lead, as noisy losses hide its bias
@@ -136,9 +137,11 @@ def _stacked(results: list[Result], scoring: Scoring, space: Space, max_rank: fl
     scores = [result.scores for result in pool]
     safe = np.array([result.candidate.is_safe(space) for result in pool])
     shares = stack(scoring.held_out, scores, prior_shares(scoring.held_out, scores, safe))
-    # The stack is fitted by likelihood. By a user's scoring, the best model may deserve more.
+    # The stack is fitted by likelihood. Under another link or scoring, the best model may deserve
+    # more than that gives it.
+    is_bent = pool[0].is_bent and scoring.held_out.weights.sum() >= _SHOWS_A_BEND
     choices = []
-    for extra in (0,) if scoring.metric.is_pointwise else _EXTRA_SHARES:
+    for extra in _EXTRA_SHARES if is_bent or not scoring.metric.is_pointwise else (0,):
         moved = (1 - extra) * shares + extra * np.eye(len(pool))[0]
         moved[moved < min(_LEAST_SHARE, moved.max())] = 0
         order = np.argsort(-moved, kind="stable")[: np.count_nonzero(moved)]

@@ -11,9 +11,14 @@ test_that("print, summary, tidy and glance describe the fit", {
 
 test_that("inference adds to the fit and its summary", {
   needs_python()
-  fit <- bootstrap_fit(ladder(X, y), X, y, n_resamples = 10, newdata = X[, , 1:4])
+  fit <- bootstrap_fit(ladder(X, y), X, y, n_resamples = 10)
+  fit <- intervals(fit, X, y, newdata = X[, , 1:4])
   fit <- cross_validate(permutation_test(fit, X, y, n_permutations = 99), X, y)
-  expect_equal(fit$bootstrap$prediction, fitted(fit)[1:4])
+  expect_equal(fit$intervals$prediction, fitted(fit)[1:4], ignore_attr = TRUE)
+  expect_length(fit$bootstrap$row_frequency, dim(X)[1])
+  expect_equal(dim(fit$permutation_test$entry_p_values), dim(X)[1:2])
+  expect_equal(fit$cross_validation$predictions$sample, seq_along(y))
+  expect_true(with(coef_table(fit), all(low <= estimate & estimate <= high)))
   expect_equal(fit$permutation_test$p_value, 0.01)
   expect_gt(with(fit$cross_validation$scores, estimate[measure == "AUC"]), 0.75)
   expect_output(print(summary(fit)), "Permutation test")

@@ -64,9 +64,9 @@ def _steepness(x: Array, rise: Array, skew: Array, bend: Array) -> Array:
 
 class TwoClasses(Likelihood):
     """The parameters are the logits of twice the floor and of twice the gap below 1, a shift, the
-    skew, and the log of the bend. Most of their prior lies near the logistic link."""
+    skew, and the log of the bend. Their prior centres near the logistic link."""
 
-    prior = np.array([[-4, 2.5], [-4, 2.5], [0, 1], [0, 0.5], [-2.5, 2.5]])
+    prior = np.array([[-3, 2.5], [-3, 2.5], [0, 1], [0, 0.5], [-2.5, 2.5]])
 
     def _curve(self, scores: Array, link: Array) -> tuple[Array, tuple]:
         low, high, shift, skew, bend = _parameters(link, scores)
