@@ -28,7 +28,7 @@ vignettes: $(VENV)/.has-vignettes $(VENV)/.has-r
 
 # DATA may name a folder of further .npz data sets.
 benchmarks: $(VENV)/.has-benchmarks
-	for name in core kernels probabilities default_fit signals matrices study inference sizes; do \
+	for name in core kernels probabilities default_fit signals matrices study inference missing sizes; do \
 		$(BIN)/python benchmarks/$$name.py $(if $(DATA),--data $(DATA)) || exit; done
 
 test-current-r:

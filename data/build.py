@@ -63,6 +63,23 @@ def japanese_vowels():
     }
 
 
+def liver():
+    table = from_r("pbc", "survival", "pbcseq")
+    markers = ["bili", "chol", "albumin", "alk.phos", "ast", "platelet", "protime"]
+    patients = table.groupby("id").first()
+    return {
+        "id": table.id.to_numpy(),
+        "day": table.day.to_numpy(),
+        "values": table[markers].to_numpy(float),
+        "markers": np.array(markers),
+        "patient": patients.index.to_numpy(),
+        "age": patients.age.to_numpy(),
+        "sex": np.array(patients.sex.tolist()),
+        "follow_up": patients.futime.to_numpy(),
+        "status": np.array(["censored", "transplant", "death"])[patients.status],
+    }
+
+
 def senate():
     votes = from_r("s109", "pscl", "s109$votes")
     members = from_r("s109", "pscl", "s109$legis.data")
@@ -76,5 +93,5 @@ def senate():
 
 
 if __name__ == "__main__":
-    for build in (covid_serology, japanese_vowels, landsat, senate):
+    for build in (covid_serology, japanese_vowels, landsat, liver, senate):
         np.savez_compressed(TARGET / f"{build.__name__}.npz", **build())

@@ -3,10 +3,11 @@
 from smmk import datasets
 from smmk.estimators.classifiers import LevelSetClassifier, MatrixClassifier
 from smmk.estimators.loading import load
+from smmk.estimators.nested import cross_validate
 from smmk.estimators.probability_matrix import ProbabilityMatrix
 from smmk.estimators.regressor import LevelSetRegressor
+from smmk.estimators.scaler import MatrixScaler
 from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.preprocessing import MatrixScaler
 
 __version__ = "0.1.0"
 
@@ -17,6 +18,7 @@ __all__ = [
     "MatrixKernel",
     "MatrixScaler",
     "ProbabilityMatrix",
+    "cross_validate",
     "datasets",
     "load",
 ]

@@ -1,6 +1,6 @@
 """Plots of fitted models. Each takes optional axes, and returns the axes that it drew on.
 
-With three or more classes, `label` picks the class to show.
+A model may be a Pipeline that ends in one. With three or more classes, `label` picks the class to show.
 """
 
 from collections.abc import Sequence
@@ -11,12 +11,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from smmk.estimators.nested import last_step
 from smmk.inputs.binary_matrix import read_entries_like
 from smmk.inputs.checks import whole
 from smmk.reporting import views
+from smmk.search.state import State
 
 _MAX_TICKS = 30
 _NAMED = 5
+
+
+def _state(model: Any) -> State:
+    return last_step(model)[0]._state
+
+
+def _with_inputs(model: Any, X: Any) -> tuple[Any, Any]:
+    """The estimator, and X as it gets it."""
+    estimator, steps = last_step(model)
+    return estimator, X if steps is None or X is None else steps.transform(X)
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -45,7 +57,7 @@ def plot_coefficients(
     whose adjusted p-value from `permutation_test` is at most that. The `top` entries are named; by
     default five, if the matrix is too large to name every row and column.
     """
-    state, own = model._state, views.model_of(model._state, label)
+    state, own = _state(model), views.model_of(_state(model), label)
     coef = views.coefficients(state, own, level, standardised=standardised)
     marked = None if alpha is None else views.significant_entries(state, alpha)
     ax, reach = _axes(ax), np.abs(coef.to_numpy()).max() or 1.0
@@ -81,7 +93,7 @@ def _name_entries(ax: Axes, where: tuple, names: list[str]) -> None:
 
 def plot_levels(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
     """How the leading entries of B change across the levels. Shared directions give flat lines."""
-    paths = views.across_levels(model._state, views.model_of(model._state, label))
+    paths = views.across_levels(_state(model), views.model_of(_state(model), label))
     ax = _axes(ax)
     _legend(ax, ax.plot(paths.index, paths.to_numpy(), marker="."), iter(paths.columns))
     ax.axhline(0, color="grey", linewidth=0.5)
@@ -94,7 +106,7 @@ def plot_importance(
 ) -> Axes:
     """The `top` most important "rows" or "columns"; with their ranges, after `intervals` or
     `bootstrap`. With several classes and no `label`, the mean over the classes."""
-    shares = views.leading_sides(model._state, label, side, top)[::-1]
+    shares = views.leading_sides(_state(model), label, side, top)[::-1]
     ax = _axes(ax)
     ax.barh(range(len(shares)), shares.importance)
     if "low" in shares:
@@ -106,7 +118,7 @@ def plot_importance(
 
 def plot_cv(model: Any, over: str = "lam", *, label: Any = None, ax: Axes | None = None) -> Axes:
     """Cross-validated loss, ± its standard error, over "lam", "rank" or "H". Rings mark the fit."""
-    validation = views.validation_of(model._state, label)
+    validation = views.validation_of(_state(model), label)
     curves, ax = views.cv_curves(validation, over), _axes(ax)
     for name, curve in curves.groupby("curve"):
         ax.errorbar(
@@ -131,7 +143,7 @@ def plot_reliability(
     label: Any = None, ax: Axes | None = None,
 ) -> Axes:  # fmt: skip
     """Observed against predicted frequency: on held-out X and y, or from `cross_validate`."""
-    table, ax = views.reliability(model, X, y, covariates, label, bins), _axes(ax)
+    table, ax = views.reliability(*_with_inputs(model, X), y, covariates, label, bins), _axes(ax)
     ax.plot([0, 1], [0, 1], color="grey", linestyle=":")
     ax.vlines(table.predicted, table.low, table.high, linewidth=1)
     ax.plot(table.predicted, table.observed, marker="o")
@@ -149,11 +161,15 @@ def plot_link(
     ax: Axes | None = None,
 ) -> Axes:
     """The estimate against the score of each matrix in X; with y, the responses too."""
-    score, estimate, response = views.link(model, X, y, covariates, label)
+    score, estimate, response = views.link(*_with_inputs(model, X), y, covariates, label)
     ax = _axes(ax)
     if response is not None:
         ax.plot(
-            score, response, "|" if hasattr(model, "classes_") else ".", color="grey", alpha=0.4
+            score,
+            response,
+            "|" if _state(model).classes is not None else ".",
+            color="grey",
+            alpha=0.4,
         )
     ax.plot(score, estimate, ".")
     ax.set(xlabel="score", ylabel="estimated E[y | X]")
@@ -162,7 +178,7 @@ def plot_link(
 
 def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = None) -> Any:
     """The data Y (grey where missing) beside the estimate, on a pair of axes."""
-    state, estimate = model._state, np.asarray(model.probability_)
+    state, estimate = _state(model), np.asarray(model.probability_)
     data = read_entries_like(Y, state.layout, state.parameters["unstored"], state.symmetric).dense()
     orders = views.matrix_order(state.models[0]) if sort else [np.arange(d) for d in data.shape]
     ax = (
@@ -185,7 +201,7 @@ def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = 
 def plot_convergence(model: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
     """The objective after each sweep, relative to its final value, for each fit."""
     ax = _axes(ax)
-    for history in views.convergence(views.model_of(model._state, label)):
+    for history in views.convergence(views.model_of(_state(model), label)):
         ax.plot(np.arange(1, len(history) + 1), history, marker=".", linewidth=1)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="sweep", ylabel="objective / final objective")

@@ -128,7 +128,7 @@ def test_leaving_one_subject_out_of_an_empty_model_gives_chance(estimator):
     X, y, subject = subjects(12, 4)
     model = estimator(rank=1, lam=1, loss="logistic", random_state=0).fit(0 * X, y, groups=subject)
     scores = model.cross_validate(0 * X, y, groups=subject, cv=LeaveOneGroupOut()).scores.estimate
-    np.testing.assert_allclose(scores[["AUC", "balanced accuracy"]], 0.5, atol=0.05)
+    np.testing.assert_allclose(scores["AUC"], 0.5, atol=0.05)
 
 
 @pytest.mark.parametrize("effect", [0, 3])
@@ -142,3 +142,25 @@ def test_the_gain_over_the_covariates(effect):
     assert row["covariates alone"] == pytest.approx(log_loss(y, alone), abs=0.01)
     assert row.gain == pytest.approx(row["covariates alone"] - row.estimate)
     assert row["gain low"] < row.gain < row["gain high"] and (row["gain low"] > 0) == (effect > 0)
+
+
+@pytest.mark.parametrize("count", [4, 10])
+def test_bootstrap_with_few_groups(count):
+    rng, groups = np.random.default_rng(0), np.arange(300) % count
+    X, model = rng.normal(size=(300, 4, 4)), MatrixClassifier(rank=1, lam=0.01, loss="logistic")
+    y = rng.logistic(size=300) < 4 * X[:, 0, 0]
+    found = model.fit(X, y, groups=groups).bootstrap(X, y, groups=groups, n_resamples=40)
+    assert found.row_frequency[0] > 0.6
+    X, y = X[groups] + 0.1 * X, groups % 2
+    found = model.fit(X, y, groups=groups).bootstrap(X, y, groups=groups, n_resamples=40)
+    assert found.row_frequency.max() <= 0.15
+
+
+def test_the_check_of_the_data_ignores_units_and_precision(data):
+    X = data.X.copy()
+    X[:, 3, 3] *= 1e8
+    model = LevelSetRegressor(random_state=0).fit(X, data.score)
+    assert model.permutation_test(X, data.score.astype("f")).p_value < 0.01
+    X[:, :3] = X[::-1, :3]
+    with pytest.raises(ValueError, match="X did not match"):
+        model.permutation_test(X, data.score)

@@ -95,9 +95,7 @@ def spoiled(X, value):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda X, y: (spoiled(X, np.nan), y), "NaN, first in sample 7 at row 2, column 3"),
         (lambda X, y: (spoiled(X, np.inf), y), "infinity, first in sample 7"),
-        (lambda X, y: (np.ma.masked_equal(spoiled(X, 9), 9), y), "NaN, first in sample 7"),
         (lambda X, y: ([*X[1:], X[0, :3]], y), r"X\[149\] is \(3, 4\)"),
         (lambda X, y: (X, 0 * y), "only one class"),
         (lambda X, y: (X, y[1:]), "150 matrices but y has 149"),
@@ -109,7 +107,6 @@ def spoiled(X, value):
         (lambda X, y: (X * 1e200, y), "too extreme"),
         (lambda X, y: (X + 1j, y), "Complex"),
         (lambda X, y: (frames(X + 1j), y), "not complex"),
-        (lambda X, y: (dict(enumerate(X)), y), r"^X is a dict[^\n]*$"),
     ],
 )
 def test_bad_training_data_is_refused_and_the_old_fit_kept(data, change, message):
@@ -127,7 +124,7 @@ def test_bad_training_data_is_refused_and_the_old_fit_kept(data, change, message
         (lambda X: X[0], r"pass \[X\]"),
         (lambda X: np.moveaxis(X, 0, -1), "last axis"),
         (lambda X: X[:, :, :2], r"\(6, 2\).*\(6, 4\)"),
-        (lambda X: spoiled(X, np.nan), "sample 7 at row 2, column 3"),
+        (lambda X: spoiled(X, np.inf), "sample 7 at row 2, column 3"),
     ],
 )
 @pytest.mark.parametrize("options", [{}, {"support": (2, 2)}, {"kernel": "rbf"}, {"lam": 1e6}])

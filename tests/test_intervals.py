@@ -157,3 +157,24 @@ def test_models_without_one_linear_score_are_refused():
         model = LevelSetClassifier(rank=1, lam=0.01, loss="logistic", **options).fit(data.X, data.y)
         with pytest.raises(ValueError, match="one linear score"):
             model.intervals(data.X, data.y)
+
+
+def test_effects_that_vary_between_subjects_are_not_taken_for_the_population_s():
+    shares, groups = [], np.arange(500) // 50
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(500, 2, 2))
+        y = (X * rng.normal(size=(10, 2, 2))[groups]).sum(axis=(1, 2)) + rng.normal(size=500)
+        model = LevelSetRegressor(random_state=0).fit(X, y, groups=groups)
+        shares.append(covered(model.intervals(X, y, groups=groups), "coef", 0))
+    assert np.mean(shares) >= 0.9
+
+
+def test_a_random_intercept_widens_only_what_varies_between_groups():
+    rng, groups = np.random.default_rng(2), np.arange(200) // 20
+    X, z = rng.normal(size=(200, 4, 4)), rng.normal(size=10)[groups]
+    y = X[:, 0, 0] - 0.7 * X[:, 0, 1] + rng.normal(size=10)[groups] + rng.normal(0, 0.5, 200)
+    given = {"groups": groups, "covariates": z}
+    found = LevelSetRegressor(random_state=0).fit(X, y, **given).intervals(X, y, **given)
+    assert found.coef_low[0, 0] > 0 > found.coef_high[0, 1]
+    assert width(found, "covariate") > 2 * (found.coef_high - found.coef_low)[0, 0]

@@ -112,3 +112,18 @@ def test_a_network_has_named_edges_and_nothing_on_its_diagonal():
     assert (np.diag(result.entry_p_values) == 1).all()
     assert list(result.to_frame().query("p_value <= 0.01").row) == ["b", "d"]
     assert result.hypothesis == "X is unrelated to y"
+
+
+def test_a_noisier_small_class_is_no_linear_association():
+    found, y = [], np.arange(N) < 20
+    for seed in range(200):
+        X = np.random.default_rng(seed).normal(size=(N, 4, 4)) * (1 + y / 2)[:, None, None]
+        result = run(X, y, {})
+        found.append([result.row_p_values.min(), result.entry_p_values.min()])
+    assert (np.mean(np.array(found) <= 0.05, axis=0) <= 0.11).all()
+
+
+def test_too_few_groups_are_pointed_out():
+    X, y, _ = confounded(np.random.default_rng(0))
+    with pytest.warns(UserWarning, match="4 groups"):
+        run(X, y, {"groups": np.arange(N) % 4})

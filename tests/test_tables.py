@@ -88,3 +88,14 @@ def test_an_average_is_not_described_by_one_part():
     text = " ".join(model.summary().as_text().split())
     assert len(parts) > 1 and f"an average of {len(parts)}" in text
     assert "lam" not in text.partition("Parts of the model")[0]
+
+
+def test_each_entry_may_have_units_of_its_own():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(300, 4, 4))
+    y = rng.logistic(size=300) < X[:, 0, 0] - 0.7 * X[:, 0, 1]
+    before, after = (
+        LevelSetClassifier(random_state=0).fit(own, y).coef_table().standardised
+        for own in (X, X * 10 ** rng.uniform(-4, 4, (4, 4)))
+    )
+    np.testing.assert_allclose(after, before, atol=0.2)

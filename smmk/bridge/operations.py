@@ -16,8 +16,9 @@ from smmk.estimators.loading import ESTIMATORS, read_estimator
 from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.inference.results import CrossValidation
 from smmk.inputs.binary_matrix import read_entries_like
+from smmk.inputs.containers import NamedMatrices
 from smmk.inputs.labels import has_numbers, names_of
-from smmk.inputs.matrices import Layout, NamedMatrices
+from smmk.inputs.matrices import Layout
 from smmk.reporting import tables, views
 from smmk.reporting.frames import Frames
 from smmk.saving import files

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import logit
 
+from smmk.calibration.regression import regress
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 
@@ -114,3 +116,20 @@ def smoothed(targets: Array, weights: Array) -> Array:
     share = _MOVED / max(weights.sum() * impurity, 2)
     # Held-out rows may lack a class altogether.
     return targets + share * (means.clip(1e-6, 1 - 1e-6) - targets)
+
+
+def covariates_alone(sample: Sample) -> Array:
+    """(outputs, 1 + covariates): each output's logistic regression on the covariates."""
+    if sample.covariates.shape[1] == 1:
+        return logit(sample.means)[:, None]
+    everything = HeldOut.of(sample, [(np.empty(0, int), np.arange(len(sample)))], None)
+    weights, nothing = everything.weights, np.empty((0, 1, len(sample)))
+    if not sample.categorical:
+        weights = everything.information(np.zeros((len(sample), 1)))
+    fits = [
+        regress(
+            nothing, everything.free, smoothed(column[:, None], weights).T, weights, np.empty(0)
+        )
+        for column in sample.targets.T
+    ]
+    return np.vstack([fit.free for fit in fits]) @ everything.scaling.T

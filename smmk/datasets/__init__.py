@@ -4,6 +4,7 @@ from smmk.datasets.bundled import (
     load_covid_serology,
     load_japanese_vowels,
     load_landsat,
+    load_liver,
     load_senate,
 )
 from smmk.datasets.synthetic import (
@@ -17,6 +18,7 @@ __all__ = [
     "load_covid_serology",
     "load_japanese_vowels",
     "load_landsat",
+    "load_liver",
     "load_senate",
     "make_low_rank",
     "make_nonlinear",

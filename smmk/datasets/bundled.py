@@ -65,6 +65,21 @@ def load_japanese_vowels(
     return _matrices(_subset(_read("japanese_vowels"), subset), return_X_y, as_frames)
 
 
+def load_liver() -> Bunch:
+    """Follow-up of 312 patients with primary biliary cirrhosis, from a trial at the Mayo Clinic.
+
+    Returns a Bunch of two DataFrames. `visits` is long, with a line for each of 1,945 visits: the
+    patient's `id`, the `day` since enrolment, and seven blood tests, some missing. `patients` has
+    each one's `age`, `sex`, days of `follow_up` and `status` at its end: "censored", "transplant"
+    or "death". The data are `pbcseq` of the R package survival (Murtaugh et al., 1994).
+    """
+    data = _read("liver")
+    tests = pd.DataFrame(data["values"], columns=data.markers)
+    visits = pd.DataFrame({"id": data.id, "day": data.day}).join(tests)
+    columns = {name: data[name] for name in ("age", "sex", "follow_up", "status")}
+    return Bunch(visits=visits, patients=pd.DataFrame(columns, pd.Index(data.patient, name="id")))
+
+
 def load_senate() -> Bunch:
     """Roll calls of the 109th US Senate (2005-2006), compiled by Keith Poole and Jeff Lewis.
 

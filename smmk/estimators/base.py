@@ -62,9 +62,11 @@ class Estimator(BaseEstimator):
             hidden += ["row_importances_", "column_importances_"]
         return [name for name in object.__dir__(self) if name not in hidden and hasattr(self, name)]
 
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
     def _tuner(self, shape: tuple[int, int]) -> Tuner:
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        return read_tuner(vars(self), shape, self._metric, seed)
+        return read_tuner(vars(self), shape, self._metric, self._seed())
 
     def _as_fitted(self) -> Self:
         """A copy with the parameters of the fit, but for those that only say how to run."""

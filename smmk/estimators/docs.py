@@ -35,6 +35,11 @@ _PARAMETERS = {
         row, or column to column. For networks, "symmetric" fits a symmetric B of the given rank,
         and "nodes" an effect for each node. "auto" tries those that suit the data if `lam` is
         "auto", and otherwise means "frobenius".""",
+    "shape": """(int, int) or None
+        Reads each line of an (n, d1 · d2) table as such a matrix, row by row.""",
+    "new_levels": """"error" or "average"
+        For a level of a categorical covariate, such as a site, that the fit has not seen.
+        "average" gives it the mean effect over the training samples. It may be set after `fit`.""",
     "effects": """bool or "auto"
         Add lightly penalised row and column effects. "auto" tries both if `lam` is "auto", and
         otherwise means False.""",

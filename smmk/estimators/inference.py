@@ -17,16 +17,18 @@ from smmk.inference.permutation import permutation_test
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, Named, PermutationTest
 from smmk.inputs.checks import one_of, whole
 from smmk.inputs.fingerprint import differences, fingerprint
-from smmk.inputs.labels import in_sample_order, index_of
-from smmk.inputs.matrices import check_finite, read_like
+from smmk.inputs.labels import samples_of
+from smmk.inputs.matrices import in_fitted_dims
 from smmk.inputs.order import AXES
 from smmk.inputs.responses import encode_labels
+from smmk.inputs.sample import Sample
 from smmk.inputs.structure import duplicates_of
 from smmk.reporting.frames import Frames
 from smmk.runtime.jobs import Jobs
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
 from smmk.runtime.parallel import using_cores
 from smmk.search.folds import DEFAULT_FOLDS, is_discrete_design, own_folds
+from smmk.search.state import State
 
 T = TypeVar("T", bound=Named)
 
@@ -53,6 +55,9 @@ class InferringEstimator(SupervisedEstimator):
         of one standard deviation. After `intervals` there are `low` and `high` too, and after
         `permutation_test` the `p_value` of association. A network has each edge once, with its
         whole effect. A kernel model has only its covariates.
+
+        Effects are on the score: about log odds for a ladder, and for the regressor the logit of
+        y's place within its range. With several classes, a `joint_p_value` tests them all at once.
         """
         return Frames(self._state).coef_table()
 
@@ -69,13 +74,13 @@ class InferringEstimator(SupervisedEstimator):
         )
         if state.grouped and groups is None:
             raise ValueError("This model was fitted with groups; pass groups= here too.")
-        same = all(
-            np.array_equal(getattr(data.state, name), getattr(state, name))
-            for name in ("n_samples", "class_counts", "low", "span")
-        )
-        changed = (
-            differences(state.fingerprint, fingerprint(data.sample, data.groups)) if same else []
-        )
+        counts = [(own.n_samples, own.class_counts) for own in (state, data.state)]
+        same = all(map(np.array_equal, *counts))
+        then, now = ((own.low, own.low + own.span) for own in (state, data.state))
+        changed = [] if np.allclose(then, now, rtol=1e-6, atol=1e-6 * state.span) else ["y"]
+        if same and state.imputer is not None:
+            given = fingerprint(data.rough, data.groups, state.imputer.spread)
+            changed += differences(state.fingerprint, given)
         if own_folds(state.parameters["cv"], state.folds) is None:
             changed = [name for name in changed if name != "order"]  # only folds refer to it
         if changed or not same:
@@ -96,7 +101,7 @@ class InferringEstimator(SupervisedEstimator):
                 "Say which are related with groups=; if none are, give each its own label."
             )
         if groups is None:  # copies of a sample are no more evidence than the sample
-            copies = duplicates_of(data.sample.inputs)
+            copies = duplicates_of(data.rough.inputs)
             if copies is not None and not is_discrete_design(
                 copies, data.sample.response, [], DEFAULT_FOLDS
             ):
@@ -127,15 +132,13 @@ class InferringEstimator(SupervisedEstimator):
             if covariates_new is not None:
                 raise ValueError("covariates_new describes X_new, so pass that too.")
             X_new, covariates_new = X, covariates
-        index = index_of(X_new) if X_new is not X else data.index
-        (covariates_new,) = in_sample_order(X_new, covariates_new=covariates_new)
-        X_new = read_like(X_new, state.layout, type(self).__name__)
-        check_finite(X_new)
+        index = samples_of(in_fitted_dims(X_new, state.layout)) if X_new is not X else data.index
+        X_new, encoded = self._read_new(X_new, covariates_new, "covariates_new")
         needed = 24.0 * n_draws * len(state.models) * X_new[0].size
         check_bytes(needed, MAX_DENSE_BYTES, "These intervals", "Use fewer draws.")
-        new = X_new, state.covariates.encode(covariates_new, len(X_new))
+        new = state.filled(X_new), encoded, self._respond_to(X_new, encoded)
         tuner = self._as_fitted()._tuner(state.layout.shape)
-        sample = data.without_wild_samples() if tuner.searches else data.sample
+        sample = _as_in_fit(state, data, tuner.searches)
         with using_cores(self.n_jobs):
             found = intervals(state, sample, data.groups, new, level, n_draws, tuner.solving.seed)
         return self._keep("intervals", replace(found, samples=index))
@@ -154,7 +157,7 @@ class InferringEstimator(SupervisedEstimator):
         if state.classes is not None:
             strata[units] = encode_labels(data.y, state.classes)[1]
         tuner = self._as_fitted()._tuner(state.layout.shape)
-        sample = data.without_wild_samples() if tuner.searches else data.sample
+        sample = _as_in_fit(state, data, tuner.searches)
         workload = Workload(space_of(state, tuner), sample, tuner.grid, tuner.solving, [])
         work = Resampling(state, workload, units, strata)
         with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
@@ -170,11 +173,11 @@ class InferringEstimator(SupervisedEstimator):
         count = whole(1, MAX_RESAMPLES)(n_permutations, "n_permutations")
         needed = 24.0 * count * sum(state.layout.shape)
         check_bytes(needed, MAX_DENSE_BYTES, "This test", "Use fewer permutations.")
-        tuner, sample = self._as_fitted()._tuner(state.layout.shape), data.sample
+        tuner, sample = self._as_fitted()._tuner(state.layout.shape), data.rough
         with using_cores(self.n_jobs):
             kernels = tuner.grid.kernel or [None, *screened_kernels(sample.inputs, state.symmetric)]
             result = permutation_test(
-                sample, data.groups, data.state.constant, kernels, count, tuner.solving.seed
+                sample, data.groups, data.state, kernels, count, tuner.solving.seed
             )
         return self._keep("permutation_test", result)
 
@@ -188,4 +191,11 @@ class InferringEstimator(SupervisedEstimator):
         that does not shuffle. Groups and weights reach the inner and the outer folds.
         """
         data = self._read_again(X, y, sample_weight, groups, covariates, cv)
-        return self._keep("cross_validation", nested.cross_validate(self, data))
+        return self._keep(
+            "cross_validation", nested.validate(self._as_fitted(), data, self._state.folds)
+        )
+
+
+def _as_in_fit(state: State, data: Training, searches: bool) -> Sample:
+    data = data.with_inputs(state.filled(data.sample.inputs))
+    return data.without_wild_samples() if searches else data.sample

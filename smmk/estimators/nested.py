@@ -1,17 +1,24 @@
 """Nested cross-validation: the whole fit again, without each outer fold."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
 from smmk.calibration.held_out import Fold
+from smmk.estimators.base import LadderEstimator
 from smmk.estimators.supervised import SupervisedEstimator, Training
-from smmk.inference.report import HeldOutRows, pooled_scores, scores_by_fold
+from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
 from smmk.inference.results import CrossValidation
+from smmk.inputs.labels import in_sample_order, is_data_array, is_long, samples_of
+from smmk.inputs.matrices import read_matrices
 from smmk.inputs.responses import class_codes
 from smmk.inputs.structure import duplicates_of
 from smmk.runtime.arrays import Array
@@ -25,6 +32,8 @@ class _Nesting:
     estimator: SupervisedEstimator
     data: Training
     inner: list[Fold] | None  # the folds of the fit, if they name samples
+    steps: Pipeline | None  # what comes before the estimator,
+    raw: Any  # and X as that takes it
 
 
 def _part_of(folds: list[Fold], kept: Array, n: int) -> list[Fold]:
@@ -51,6 +60,11 @@ def _outer_fold(work: _Nesting, fold: Fold, blind: bool) -> tuple[Array, Array]:
             _for_covariates(model),
         )
     train, test = sample.take(fold[0]), sample.take(fold[1])
+    matrices = train.inputs, test.inputs
+    if work.steps is not None and not blind:
+        steps, kept = clone(work.steps), np.flatnonzero(data.given.kept)
+        old, new = (_safe_indexing(work.raw, kept[rows]) for rows in fold)
+        matrices = steps.fit_transform(old, y), steps.transform(new)
 
     def covariates(encoded: Array) -> Array | None:
         return encoded[:, 1:] if encoded.shape[1] > 1 else None
@@ -58,19 +72,21 @@ def _outer_fold(work: _Nesting, fold: Fold, blind: bool) -> tuple[Array, Array]:
     groups = None if data.groups is None else data.groups[fold[0]]
     if state.classes is not None and state.grades is not None:
         y = pd.Categorical(y, state.classes[np.argsort(state.grades)], ordered=True)
-    if work.inner is not None and model._tuner(train.inputs.shape[1:]).searches:
-        model.set_params(cv=_part_of(work.inner, fold[0], len(sample)))
-    arguments = train.inputs, y, train.sample_weight, groups, covariates(train.covariates)
-    model._fit(model._read_training(*arguments, model.cv, state.classes))
-    fitted = model._respond(train.inputs, covariates(train.covariates))
+    arguments = matrices[0], y, train.sample_weight, groups, covariates(train.covariates)
+    inner = model._read_training(*arguments, model.cv, state.classes)
+    if work.inner is not None and model._tuner(inner.state.layout.shape).searches:
+        inner = replace(inner, cv=_part_of(work.inner, fold[0], len(sample)))
+    fitted = model._fit(inner)._respond(matrices[0], covariates(train.covariates))
     fitted = fitted if model.state_.models[0].ladder else expit(fitted)
-    return model._respond(test.inputs, covariates(test.covariates)), fitted.mean(axis=0)
+    held_out = state.covariates.as_if_new(test.covariates, train.covariates)
+    return model._respond(matrices[1], covariates(held_out)), fitted.mean(axis=0)
 
 
 def _for_covariates(model: SupervisedEstimator) -> SupervisedEstimator:
     """The same kind of model with nothing to choose about X, so that the gain is X's alone."""
     given = model.get_params(deep=False)
     plain = {"rank": 1, "lam": 1.0, "kernel": "linear", "penalty": "auto", "support": None}
+    plain["shape"] = None
     if not isinstance(given["loss"], str) or given["loss"] == "auto":
         plain["loss"] = "logistic"
     if "directions" in given:
@@ -78,36 +94,98 @@ def _for_covariates(model: SupervisedEstimator) -> SupervisedEstimator:
     return model.set_params(**plain)
 
 
-def _outer_folds(fitted: State, data: Training, response: Array, seed: int) -> list[Fold]:
-    cv, groups, own = data.cv, data.groups, own_folds(fitted.parameters["cv"], fitted.folds)
+def _outer_folds(own: Any, data: Training, response: Array, seed: int) -> list[Fold]:
+    cv, groups = data.cv, data.groups
     if own is not None and cv is None:
         cv = own
     elif own is not None and groups is None and is_counted(cv):
         raise ValueError(
-            "This model was fitted with its own folds, which random ones would break. Leave cv "
+            "This model has its own folds, which random ones would break. Leave cv "
             "out to use them again, or pass groups=."
         )
-    duplicates = duplicates_of(data.sample.inputs) if groups is None else None
-    classify = fitted.classes is not None
+    duplicates = duplicates_of(data.rough.inputs) if groups is None else None
+    classify = data.state.classes is not None
     cv = DEFAULT_FOLDS if cv is None else cv
     return make_folds(cv, response, classify, groups, duplicates, seed, data.given)
 
 
-def cross_validate(estimator: SupervisedEstimator, data: Training) -> CrossValidation:
-    state, inner = estimator._state, estimator._as_fitted()
-    seed = inner._tuner(state.layout.shape).solving.seed
-    inner.set_params(random_state=seed)
+def cross_validate(
+    model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
+    covariates: Any = None, cv: Any = None,
+) -> CrossValidation:  # fmt: skip
+    """Unbiased scores for an estimator, or for a Pipeline that ends in one; fitted or not.
+
+    Every step, and all the tuning, is repeated without each fold of `cv`: by default five folds,
+    or the estimator's own if it has fold labels or a splitter that does not shuffle. The weights,
+    groups and covariates go to the last step. `model` is left as it is.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from smmk import LevelSetClassifier, MatrixScaler, datasets
+    >>> X, y = datasets.load_covid_serology(return_X_y=True)
+    >>> model = make_pipeline(MatrixScaler("row"), LevelSetClassifier(random_state=0))
+    >>> bool(cross_validate(model, X, y).scores.estimate["AUC"] > 0.75)
+    True
+    """
+    last, steps = last_step(model)
+    if not isinstance(last, SupervisedEstimator):
+        raise ValueError(
+            "model must be one of smmk's estimators for samples of matrices, or a Pipeline that "
+            f"ends in one; got {type(last).__name__}."
+        )
+    fitted = getattr(last, "state_", None)
+    if fitted and fitted.grouped and groups is None:
+        raise ValueError("This model was fitted with groups; pass groups= here too.")
+    y, sample_weight, groups, covariates, cv, own = in_sample_order(
+        X, y=y, sample_weight=sample_weight, groups=groups, covariates=covariates, cv=cv,
+        folds=last.cv if names_samples(last.cv) else None,
+    )  # fmt: skip
+    last = clone(last).set_params(cv=last.cv if own is None else own)
+    reader, raw, index = last, None, samples_of(X)
+    if steps is not None:  # only the steps can read X, so here a number stands for each sample
+        reader, raw = clone(last).set_params(shape=None), _indexable(X)
+        samples = (joblib.hash(np.asarray(_safe_indexing(raw, [k]))) for k in range(len(raw)))
+        X = pd.factorize(np.array(list(samples)))[0][:, None]
+    data = reader._read_training(X, y, sample_weight, groups, covariates, cv)
+    data = data if index is None else replace(data, index=index)
+    return validate(last, data, fitted and fitted.folds, steps, raw)
+
+
+def last_step(model: Any) -> tuple[Any, Pipeline | None]:
+    """The estimator at the end of a Pipeline, and the steps before it if there are any."""
+    if not isinstance(model, Pipeline):
+        return model, None
+    last, inner = last_step(model[-1])
+    steps = [*model.steps[:-1], *([] if inner is None else [(model.steps[-1][0], inner)])]
+    return last, Pipeline(steps) if steps else None
+
+
+def _indexable(X: Any) -> Any:
+    """A dict or a long table cannot be split by position, and others' steps want arrays."""
+    if is_long(X) or isinstance(X, Mapping) or is_data_array(X):
+        return read_matrices(X)[0]
+    return X
+
+
+def validate(
+    estimator: SupervisedEstimator, data: Training, saved_folds: list[Fold] | None,
+    steps: Pipeline | None = None, raw: Any = None,
+) -> CrossValidation:  # fmt: skip
+    state, seed = data.state, estimator._seed()
+    inner = clone(estimator).set_params(random_state=seed)
+    kind = Kind(state.classes is not None, isinstance(estimator, LadderEstimator))
     y = data.all_y
     observed = y.astype(float) if state.classes is None else class_codes(y, state.classes)
     (kept,) = np.nonzero(data.given.kept)
     response, classify = observed[kept], state.classes is not None
-    folds, fixed = _outer_folds(state, data, response, seed), None
-    own = own_folds(inner.cv, state.folds)
+    own = own_folds(inner.cv, saved_folds)
+    folds, fixed = _outer_folds(own, data, response, seed), None
     if own is not None and names_samples(own):
         fixed = make_folds(own, response, classify, None, None, seed, data.given)
 
     blinds = [False, True] if state.covariates.names else [False]
-    work = _Nesting(clone(inner.set_params(cv=None) if fixed else inner), data, fixed)
+    work = _Nesting(clone(inner.set_params(cv=None) if fixed else inner), data, fixed, steps, raw)
     with Jobs(work, estimator.n_jobs, estimator.verbose, "Nested cross-validation") as jobs:
         found = jobs.map(_outer_fold, [(fold, blind) for blind in blinds for fold in folds])
 
@@ -134,10 +212,10 @@ def cross_validate(estimator: SupervisedEstimator, data: Training) -> CrossValid
         pd.DataFrame(rows.predicted).groupby(kept[held]).mean().reindex(range(len(y))).to_numpy()
     )
     return CrossValidation(
-        pooled_scores(state, rows, rows_of(baseline) if baseline else None),
+        pooled_scores(kind, rows, rows_of(baseline) if baseline else None),
         observed,
         means[:, 0] if means.shape[1] == 1 else means,
-        scores_by_fold(state, rows),
+        scores_by_fold(kind, rows),
         _frame(state, data, rows, kept[held]),
     )
 
@@ -150,7 +228,7 @@ def _frame(state: State, data: Training, rows: HeldOutRows, positions: Array) ->
         "observed": data.all_y[positions],
     }
     names = ["predicted"]
-    if len(state.models) > 1 and state.classes is not None:
+    if rows.predicted.shape[1] > 1 and state.classes is not None:
         names = [f"predicted {label}" for label in state.classes]
     frame = pd.DataFrame(columns | dict(zip(names, rows.predicted.T, strict=True)))
     return frame.iloc[np.argsort(positions, kind="stable")].reset_index(drop=True)

@@ -69,6 +69,14 @@ def _supports(value: Any, shape: tuple[int, int]) -> list | None:
     return _choices([value] if is_pair else value, "support", read)
 
 
+def read_shape(value: Any) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    if np.shape(value) != (2,):
+        raise ValueError(f"shape must be a pair (d1, d2); got {value!r}.")
+    return whole(1)(value[0], "shape[0]"), whole(1)(value[1], "shape[1]")
+
+
 def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
     kernels = _choices(given.get("kernel", "linear"), "kernel", _kernel)
     full = max(

@@ -1,7 +1,6 @@
 """Fitting and predicting on samples of matrices, for any kind of response."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,16 +9,20 @@ import pandas as pd
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
-from smmk.calibration.held_out import Fold
+from smmk.calibration.held_out import Fold, covariates_alone
 from smmk.estimators.base import Estimator
+from smmk.estimators.parameters import read_shape
+from smmk.fitting.imputation import Imputer, cross_filled, with_means
 from smmk.fitting.spaces import MatrixSpace
+from smmk.inputs.checks import one_of
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.fingerprint import fingerprint
-from smmk.inputs.labels import in_sample_order, index_of
+from smmk.inputs.labels import in_sample_order, samples_of
 from smmk.inputs.matrices import (
-    check_finite,
     check_length,
     check_scale,
+    has_holes,
+    in_fitted_dims,
     read_like,
     read_matrices,
 )
@@ -36,6 +39,8 @@ from smmk.search.folds import GivenSamples, make_folds, own_folds
 from smmk.search.state import State
 from smmk.search.tuner import Tuner
 
+NEW_LEVELS = ("error", "average")
+
 
 @dataclass(frozen=True)
 class Training:
@@ -50,6 +55,10 @@ class Training:
     all_y: Array  # this and the rest include the samples of zero weight
     group_names: Array | None
     index: pd.Index | None
+    rough: Sample  # with means in the holes of X
+
+    def with_inputs(self, inputs: Array) -> "Training":
+        return replace(self, sample=replace(self.sample, inputs=inputs))
 
     def without_wild_samples(self) -> Sample:
         positions, covariates = np.flatnonzero(self.given.kept), self.sample.covariates.copy()
@@ -63,6 +72,8 @@ class Training:
 class SupervisedEstimator(Estimator):
     kernel: Any = "linear"
     support: Any = None
+    shape: Any = None
+    new_levels: str = "error"
 
     # A model that was fitted with covariates cannot do without them, so routing is on by default.
     __metadata_request__fit = {"covariates": True}  # noqa: RUF012
@@ -71,7 +82,7 @@ class SupervisedEstimator(Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
 
     def _pose(
@@ -93,20 +104,21 @@ class SupervisedEstimator(Estimator):
     ) -> Training:
         """`classes` orders the labels, which are otherwise sorted. A `fitted` state orders the
         rows, columns and covariates."""
+        one_of(*NEW_LEVELS)(self.new_levels, "new_levels")
+        X = X if fitted is None else in_fitted_dims(X, fitted.layout)
         y, sample_weight, groups, covariates, cv = in_sample_order(
             X, y=y, sample_weight=sample_weight, groups=groups, covariates=covariates, cv=cv
         )
-        indexes = (index_of(values) for values in (X, y, covariates, groups))
-        index = next((own for own in indexes if own is not None), None)
+        indexes = [samples_of(X), *(getattr(own, "index", None) for own in (y, covariates, groups))]
+        index = next((own for own in indexes if isinstance(own, pd.Index)), None)
         if fitted is None:
-            X, layout = read_matrices(X)
+            X, layout = read_matrices(X, read_shape(self.shape))
         else:
             X, layout = read_like(X, fitted.layout, type(self).__name__), fitted.layout
         y, order = read_vector(y, "y"), declared_order(y)
         check_length(X, len(y))
         with using_cores(self.n_jobs):
-            check_finite(X)
-        check_scale(X)
+            holed = has_holes(X)
         names = groups
         weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
         names = None if names is None else read_vector(names, "groups")
@@ -119,25 +131,39 @@ class SupervisedEstimator(Estimator):
             raise ValueError(
                 f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples."
             )
+        rough, symmetric, missing = _roughly_filled(blank.inputs, holed)
+        check_scale(rough)
+        code = replace(code, means=np.average(blank.covariates, 0, blank.sample_weight))
         state = State(
             [],
             [],
             layout,
             len(blank),
-            is_symmetric(blank.inputs),
+            symmetric,
             code,
             classes,
             grades=fitted.grades if fitted else None,
             grouped=groups is not None,
         )
-        state = replace(state, constant=constant_entries(blank.inputs))
+        state = replace(state, constant=constant_entries(rough), missing=missing)
         sample, state = self._pose(blank, y[kept], order, state)
         given = GivenSamples(
             y if state.classes is None else pd.factorize(y)[0], groups, weights > 0
         )
         groups = None if groups is None else pd.factorize(groups[kept])[0]
         cv = list(cv) if isinstance(cv, Iterator) else cv
-        return Training(sample, y[kept], groups, given, cv, state, y, names, index)
+        return Training(
+            sample,
+            y[kept],
+            groups,
+            given,
+            cv,
+            state,
+            y,
+            names,
+            index,
+            replace(sample, inputs=rough),
+        )
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, covariates: Any = None
@@ -147,7 +173,9 @@ class SupervisedEstimator(Estimator):
         Parameters
         ----------
         X : array of shape (n, d1, d2), or a list of n matrices or DataFrames
-            (n, d) is read as (n, d, 1).
+            Or a dict of them, an xarray DataArray, a DataFrame with two-level columns, or a Series
+            indexed by sample, row and column. (n, d) is read as (n, d, 1), unless `shape` is set.
+            NaN is missing.
         y : array of shape (n,)
         sample_weight : array of shape (n,), optional
         groups : array of shape (n,), optional
@@ -160,9 +188,7 @@ class SupervisedEstimator(Estimator):
     def _fit(self, data: Training) -> Self:
         tuner, sample, state = self._tuner(data.state.layout.shape), data.sample, data.state
         tuner = replace(tuner, metric=replace(tuner.metric, classes=state.classes))
-        duplicates = None
-        if tuner.searches:
-            sample, duplicates = data.without_wild_samples(), duplicates_of(sample.inputs)
+        duplicates = duplicates_of(data.rough.inputs) if tuner.searches else None
 
         def split(cv: Any) -> list[Fold]:
             together = duplicates if data.groups is None else None
@@ -171,6 +197,12 @@ class SupervisedEstimator(Estimator):
                 tuner.solving.seed, data.given,
             )  # fmt: skip
 
+        with using_cores(self.n_jobs):
+            imputer = Imputer.learn(sample.inputs, state.symmetric, state.missing > 0)
+            if state.missing:
+                folds = split(data.cv) if tuner.searches else []
+                data = data.with_inputs(cross_filled(sample.inputs, imputer, folds))
+        sample = data.without_wild_samples() if tuner.searches else data.sample
         models, validations = tuner.fit(
             space_of(state, tuner), sample, data.cv, split, data.groups, duplicates
         )
@@ -179,36 +211,51 @@ class SupervisedEstimator(Estimator):
             models=models,
             validations=validations,
             covariate_spreads=sample.covariates[:, 1:].std(axis=0),
-            fingerprint=fingerprint(data.sample, data.groups),
+            fingerprint=fingerprint(data.rough, data.groups, imputer.spread),
+            imputer=imputer,
+            without_X=covariates_alone(sample),
             folds=_splitter_folds(data),
         )
         self._finish(measured(state, sample, KERNEL_PROBE))
         return self
 
-    def _scores(self, X: Any, covariates: Any) -> list[Array]:
+    def _read_new(self, X: Any, covariates: Any, name: str = "covariates") -> tuple[Array, Array]:
+        """The matrices, with their holes, and the encoded covariates."""
         state = self._state
-        (covariates,) = in_sample_order(X, covariates=covariates)
+        X = in_fitted_dims(X, state.layout)
+        (covariates,) = in_sample_order(X, **{name: covariates})
         X = read_like(X, state.layout, type(self).__name__)
-        encoded = state.covariates.encode(covariates, len(X))
-        linear = all(model.linear for model in state.models)
+        average = one_of(*NEW_LEVELS)(self.new_levels, "new_levels") == "average"
+        return X, state.covariates.encode(covariates, len(X), average)
+
+    def _scores_of(self, X: Array, covariates: Array) -> list[Array]:
+        state = self._state
+        # A linear score is finite only if its matrix is, which saves a pass over X.
+        quick = all(model.linear for model in state.models) and not state.missing
         with np.errstate(invalid="ignore", over="ignore"):
-            if not linear:
-                check_finite(X)
-            with nullcontext() if linear else using_cores(self.n_jobs):
-                scores = state.scores(X, encoded)
-            # A linear score is finite only if its matrix is, which saves a pass over X.
-            if not np.isfinite(scores[0][:, 0].sum()):
-                check_finite(X)
-                raise ValueError("X is too large for the scale that the model was fitted on.")
+            if quick and np.isfinite((scores := state.scores(X, covariates))[0][:, 0].sum()):
+                return scores
+            with using_cores(self.n_jobs):
+                scores = state.scores(state.filled(X), covariates)
+        if not np.isfinite(scores[0][:, 0].sum()):
+            raise ValueError("X is too large for the scale that the model was fitted on.")
         return scores
 
+    def _scores(self, X: Any, covariates: Any) -> list[Array]:
+        return self._scores_of(*self._read_new(X, covariates))
+
+    def _respond_to(self, X: Array, covariates: Array) -> Array:
+        values = self._state.respond(self._scores_of(X, covariates))
+        return self._state.with_empty(values, X, covariates)
+
     def _respond(self, X: Any, covariates: Any) -> Array:
-        return self._state.respond(self._scores(X, covariates))
+        return self._respond_to(*self._read_new(X, covariates))
 
     def _scored(
         self, X: Any, y: Any, sample_weight: Any, covariates: Any
     ) -> tuple[Array, Array, Array]:
         """The responses, their predictions and their weights."""
+        X = in_fitted_dims(X, self._state.layout)
         y, sample_weight, covariates = in_sample_order(
             X, y=y, sample_weight=sample_weight, covariates=covariates
         )
@@ -223,8 +270,9 @@ class SupervisedEstimator(Estimator):
 
     @property
     def n_features_in_(self) -> int:
-        """d1, as scikit-learn counts features along the second axis."""
-        return self._state.layout.shape[0]
+        """d1, as scikit-learn counts features along the second axis; d1 · d2 with `shape`."""
+        layout = self._state.layout
+        return layout.shape[0] * (layout.shape[1] if layout.tabular else 1)
 
     @property
     def covariate_coef_(self) -> Array:
@@ -256,6 +304,20 @@ class SupervisedEstimator(Estimator):
     def support_(self) -> Any:
         """The limit (s1, s2) on the non-zero rows and columns, or None."""
         return self._per_model(lambda model: model.base_models[0].setting.support)
+
+
+def _roughly_filled(X: Array, holed: bool) -> tuple[Array, bool, float]:
+    """X with means in its holes, whether it is symmetric, and the share that is missing."""
+    if not holed:
+        return X, is_symmetric(X), 0.0
+    seen = ~np.isnan(X)
+    if not seen.any():
+        raise ValueError("Every entry of X is missing.")
+    if X.shape[1] == X.shape[2] and np.triu((seen & seen.swapaxes(1, 2)).any(axis=0), 1).any():
+        rough = with_means(X, symmetric=True)
+        if is_symmetric(rough):
+            return rough, True, 1 - float(seen.mean())
+    return with_means(X, symmetric=False), False, 1 - float(seen.mean())
 
 
 def _splitter_folds(data: Training) -> list[Fold] | None:

@@ -21,8 +21,10 @@ from smmk.fitting.designs.dense import Assemble, FullRankDesign, LowRankDesign
 from smmk.fitting.designs.lasso import LassoDesign
 from smmk.fitting.designs.symmetric import SymmetricDesign
 from smmk.fitting.designs.working_copy import WorkingCopy
+from smmk.inputs.structure import constant_entries
 from smmk.runtime.arrays import Array
 
+_LEAST_SPREAD = 0.1  # of an entry's range, so that one which rarely varies is not blown up
 _SHORTEST_SMOOTH = 8  # positions; a shorter axis has too few frequencies to drop any
 _SEEMS_SMOOTH = 0.5  # see `Clues.smoothness`; noise passes about one time in ten
 
@@ -133,10 +135,10 @@ class Standardised(Penalty):
     def coordinates(self, X: Array, rank: int) -> Coordinates:
         """A scale for each row times one for each column, which keeps the rank; or one an entry."""
         variances = entry_variances(X)
-        scales = side_variances(variances, (1, 0, 1, 0))
-        if rank >= min(X.shape[1:]):  # the tenth keeps a rare entry from being blown up
-            scales = 0.9 * variances + 0.1 * scales
-        return Scaled(np.sqrt(scales))
+        if rank < min(X.shape[1:]):
+            return Scaled(np.sqrt(side_variances(variances, (1, 0, 1, 0))))
+        least = _LEAST_SPREAD * (X.max(axis=0).astype(float) - X.min(axis=0))
+        return Scaled(np.where(constant_entries(X), np.inf, np.maximum(np.sqrt(variances), least)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Refits on resamples, with the chosen settings and link held fixed."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from smmk.candidates import kind_named
 from smmk.candidates.workload import FoldCache, Workload
 from smmk.fitting.coordinates import whitened
 from smmk.fitting.kernel_table import KernelTables
+from smmk.inference.clustering import likeness, some_entries
 from smmk.inference.results import Bootstrap
 from smmk.inputs.sample import Sample
 from smmk.reporting.coefficients import importances, measured
@@ -26,6 +28,14 @@ class Resampling:
     data: Workload
     units: Array  # samples with one label are drawn together
     strata: Array  # of the units
+
+    @cached_property
+    def alike(self) -> float:
+        """The correlation, within a unit, that products of X and y have if the two are unrelated."""
+        sample = self.data.sample
+        return likeness(sample.targets, self.units) * likeness(
+            some_entries(sample.inputs), self.units
+        )
 
 
 def _draw(work: Resampling, index: int) -> Array:
@@ -67,7 +77,7 @@ def _refit_on_draw(work: Resampling, counts: Array) -> list[Model]:
     return [_refit(replace(work.data, sample=part), [model])[0] for part, model in pairs]
 
 
-def _predicts(models: list[Model], sample: Sample, units: Array) -> Array:
+def _predicts(models: list[Model], sample: Sample, units: Array, alike: float) -> Array:
     """For each output, whether X's part of the score goes with y beyond the covariates."""
     if len(sample) == 0:
         return np.zeros(len(models), bool)
@@ -78,8 +88,13 @@ def _predicts(models: list[Model], sample: Sample, units: Array) -> Array:
     residuals = both - roots * free @ np.linalg.lstsq(roots * free, both)[0]
     residuals *= residuals.std(axis=0) > 1e-9 * np.abs(both).max(axis=0)  # or it is rounding
     products = np.multiply(*np.hsplit(residuals, 2))
-    by_unit = np.array([np.bincount(units, column) for column in products.T])
-    return by_unit.sum(axis=1) > _VALIDATED * np.linalg.norm(by_unit, axis=1)
+    # Few units show their spread badly, so it is at least what the likeness within them implies.
+    units = np.unique(units, return_inverse=True)[1]
+    sizes, centred = np.bincount(units), products - products.mean(axis=0)
+    by_unit = np.array([np.bincount(units, column) for column in centred.T])
+    between = (by_unit**2).sum(axis=1) * len(sizes) / max(len(sizes) - 1, 1)
+    implied = (1 + (sizes[units] - 1) * alike) @ products**2
+    return products.sum(axis=0) > _VALIDATED * np.sqrt(np.maximum(between, implied))
 
 
 def _resample(work: Resampling, index: int) -> tuple[Array, Array, Array]:
@@ -87,7 +102,7 @@ def _resample(work: Resampling, index: int) -> tuple[Array, Array, Array]:
     state, sample, counts = work.state, work.data.sample, _draw(work, index)
     models, left_out = _refit_on_draw(work, counts), np.flatnonzero(counts == 0)
     refitted = measured(replace(state, models=models), sample, _PROBE)
-    predicts = _predicts(models, sample.take(left_out), work.units[left_out])
+    predicts = _predicts(models, sample.take(left_out), work.units[left_out], work.alike)
     return predicts, importances(refitted, 0), importances(refitted, 1)
 
 

@@ -9,12 +9,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 
 from smmk.fitting.clues import Clues
-from smmk.fitting.coordinates import Coordinates
+from smmk.fitting.coordinates import Coordinates, entry_variances, side_variances
 from smmk.fitting.penalties import Smooth, Standardised
+from smmk.inference.clustering import effective_weights, shifts_between_groups
 from smmk.inference.posterior.draws import N_CHAINS, Draws, Posterior
 from smmk.inference.posterior.likelihoods import Classes, Continuous, Likelihood, TwoClasses
 from smmk.inference.results import Intervals
 from smmk.inputs.sample import Sample
+from smmk.inputs.structure import constant_entries
 from smmk.reporting.coefficients import covariate_effects, importances, main_coefficients
 from smmk.runtime.arrays import TINY, Array
 from smmk.search.contributions import linear_contributions
@@ -25,19 +27,20 @@ _MIXED = 1.1  # the largest R-hat at which the chains count as agreeing
 _RUNS = 4  # each is twice as long as the last, until the chains agree
 _PROBE = 200  # samples on which the chains are compared, and the link is straightened
 _MOST_OUTSTANDING = 16
-_LEAST_LIKENESS = 0.25  # of X within a group; the intercept is alike even if X is not
+_MIXED_UNITS = 100  # times by which variances differ, beyond what their rows and columns explain
 _LEAST_NOISE = 0.2  # of the mean noise; the line may cross zero
 _FOR_IMPORTANCES = 120  # draws
 _PIECE = 1000  # predictions at a time
 
 
 def intervals(
-    state: State, sample: Sample, groups: Array | None, new: tuple[Array, Array], level: float,
+    state: State, sample: Sample, groups: Array | None, new: tuple[Array, Array, Array], level: float,
     n_draws: int, seed: int,
 ) -> Intervals:  # fmt: skip
+    """`new` is the matrices and covariates to predict, and the model's own predictions."""
     fitted = state.respond(state.scores(sample.inputs, sample.covariates))
     fitted = expit(fitted) if state.models[0].ladder is None else (fitted - state.low) / state.span
-    weights = _effective_weights(sample, groups, sample.targets - fitted)
+    weights = effective_weights(sample, groups, fitted)
     likelihood: Likelihood = Classes() if sample.n_outputs > 1 else TwoClasses()
     if state.classes is None:
         likelihood = Continuous()
@@ -71,6 +74,12 @@ def intervals(
     own = raw_scores(state.models, probe.inputs, probe.covariates)
     own_scores = np.array([s[:, m.main_score] for m, s in zip(state.models, own, strict=True)])
     straight = _in_score_units(state, draws, scores, means, own_scores)
+    slopes = np.full_like(fitted, np.mean(fitted * (1 - fitted)))
+    shifts = np.zeros((len(scores), len(state.models), sample.covariates.shape[1]))
+    if groups is not None:
+        slopes = slopes if state.classes is None else fitted * (1 - fitted)
+        shifts = shifts_between_groups(sample, groups, fitted, slopes, weights.sum(), len(scores))
+        straight = replace(straight, free=straight.free + shifts.reshape(straight.free.shape))
     # Chains that still differ have not seen all of the tails, so those are read further out.
     tail = ndtr(ndtri((1 - level) / 2) * np.sqrt(r_hat))
     tails = [tail, 1 - tail]
@@ -84,12 +93,16 @@ def intervals(
         if state.models[0].ladder is None:
             return np.quantile(straight.scores(inputs, covariates), tails, axis=0)
         values = likelihood.mean(draws.scores(inputs, covariates), link)
+        if state.classes is None:
+            values += slopes.mean() * shifts @ covariates.T
+        else:
+            values = expit(logit(values) + shifts @ covariates.T)
         return state.low + state.span * np.quantile(values, tails, axis=0)
 
     bounds = np.concatenate([predictions(rows) for rows in gen_batches(len(new[0]), _PIECE)], 2)
     drawn = (straight.coef + straight.coef.swapaxes(3, 4)) / 2 if state.symmetric else straight.coef
     parts: list = [
-        *(values.T for values in ends(state.respond(state.scores(*new)).T, *bounds)),
+        *(values.T for values in ends(new[2].T, *bounds)),
         *ends(coef, *np.quantile(drawn, tails, axis=(0, 1))),
         *ends(covariate_effects(state), *np.quantile(straight.free, tails, axis=(0, 1))[..., 1:]),
         *_importance_ranges(state, drawn, probe, tails),
@@ -117,38 +130,16 @@ def _precisions(residuals: Array, fitted: Array, weights: Array) -> Array:
     return precisions / np.average(precisions, weights=weights)
 
 
-def _likeness(values: Array, groups: Array) -> float:
-    """The correlation within groups, pooled over the standardised columns."""
-    values = np.subtract(values, values[0], dtype=float)
-    values = (values - values.mean(axis=0)) / (values.std(axis=0) + TINY)
-    sizes, sums = np.bincount(groups), np.zeros((groups.max() + 1, values.shape[1]))
-    np.add.at(sums, groups, values)
-    squares = np.bincount(groups, (values**2).sum(axis=1))
-    # Each group counts by its size, not by its pairs, so that a large one does not decide alone.
-    products = ((sums**2).sum(axis=1) - squares)[sizes > 1] / (sizes[sizes > 1] - 1)
-    return float(np.clip(products.sum() / (squares[sizes > 1].sum() + TINY), 0, 1))
-
-
-def _effective_weights(sample: Sample, groups: Array | None, residuals: Array) -> Array:
-    """They sum to the number of independent samples that the data are worth."""
-    weights = sample.weights / sample.weights.max()
-    if groups is None:
-        return weights * weights.sum() / (weights @ weights)
-    entries = sample.inputs.reshape(len(sample), -1)
-    columns = [entries[:, :: -(-entries.shape[1] // 500)], *sample.covariates.T[1:, :, None]]
-    likeness = max(_LEAST_LIKENESS, *(_likeness(values, groups) for values in columns))
-    likeness *= _likeness(residuals, groups)
-    weights = weights * weights.sum() / (weights @ weights)
-    return weights / (1 + (np.bincount(groups)[groups] - 1) * likeness)
-
-
 def _coordinates(state: State, X: Array) -> Coordinates:
     """The prior ignores units, and is smooth if the model mostly is."""
     model = state.models[0]
     penalties = [base.setting.penalty for base in model.base_models]
     smooth = [isinstance(penalty, Smooth) for penalty in penalties]
     penalty = penalties[smooth.index(True)] if model.shares @ smooth > 0.5 else Standardised()
-    return penalty.coordinates(X, rank=0)
+    variances = entry_variances(X)
+    left = (variances / side_variances(variances, (1, 0, 1, 0)))[~constant_entries(X)]
+    mixed = left.size and np.quantile(left, 0.95) > _MIXED_UNITS * np.quantile(left, 0.05)
+    return penalty.coordinates(X, rank=min(X.shape[1:]) if mixed else 0)
 
 
 def _outstanding(state: State, sample: Sample) -> Array:

@@ -4,6 +4,7 @@ Their statistics are score statistics: the size of the loss's gradient in B at B
 no tuning, which would have seen the labels and so would have to be redone for every permutation.
 """
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -15,8 +16,10 @@ from smmk.inference.results import PermutationTest
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
+from smmk.search.state import State
 
 _BATCH_VALUES, _BATCH = 2e6, 50  # the most score statistics, and resamples, handled at a time
+_FEW_GROUPS = 7  # so few have too few arrangements for a p-value of 0.01
 _TIES = 1e-6
 
 
@@ -25,16 +28,17 @@ def _sizes(
 ) -> tuple[Array, ...]:
     """For each resample: statistics of all of X; and for entries, of each row and column."""
     stop_if_interrupted()
-    pulls, variances = exchange.pulls(features, indices)
-    total = variances.sum(axis=2) + TINY
+    pulls, variances, steady = exchange.pulls(features, indices)
+    total = steady.sum(axis=2) + TINY
     dense = ((pulls**2).sum(axis=2) / total).sum(axis=1)
     if shape is None:
         return (dense[:, None],)
     matrices = pulls.reshape(*pulls.shape[:2], *shape)
     low_rank = (np.linalg.norm(matrices, 2, axis=(2, 3)) ** 2 / total).sum(axis=1)
     squares = (pulls**2 / (variances + TINY)).sum(axis=1).reshape(-1, *shape)
-    overall = np.column_stack([dense, low_rank, squares.max(axis=(1, 2))])
-    return overall, squares.sum(axis=2), squares.sum(axis=1), squares[:1]
+    sparse = (pulls**2 / (steady + TINY)).sum(axis=1).max(axis=1)
+    overall, largest = np.column_stack([dense, low_rank, sparse]), squares.max(axis=(1, 2))
+    return overall, squares.sum(axis=2), squares.sum(axis=1), largest[:, None], squares[:1]
 
 
 def _standardised(table: Array) -> Array:
@@ -49,10 +53,16 @@ def _adjusted(observed: Array, largest: Array) -> Array:
 
 
 def permutation_test(
-    sample: Sample, groups: Array | None, constant: Array, kernels: list[MatrixKernel | None],
+    sample: Sample, groups: Array | None, state: State, kernels: list[MatrixKernel | None],
     n_permutations: int, seed: int,
 ) -> PermutationTest:  # fmt: skip
-    exchange, X = Exchange(sample, groups, seed), sample.inputs
+    exchange, X = Exchange(sample, groups, state.missing > 0, seed), sample.inputs
+    if groups is not None and groups.max() + 1 <= _FEW_GROUPS:
+        warnings.warn(
+            f"{groups.max() + 1} groups can be rearranged in so few ways that the p-values will be "
+            "large whatever the signal. If the groups are sites, pass them as a covariate instead.",
+            stacklevel=3,
+        )
 
     def run(table: Array, shape: tuple[int, int] | None) -> list[Array]:
         step = int(np.clip(_BATCH_VALUES / (table.shape[1] * sample.n_outputs), 1, _BATCH))
@@ -61,10 +71,10 @@ def permutation_test(
         found = in_threads(job, [every[k : k + step] for k in every[::step]], worth_it=True)
         if shape is None:
             return [np.vstack([parts[0] for parts in found])]
-        return [*(np.vstack([parts[k] for parts in found]) for k in range(3)), found[0][3][0]]
+        return [*(np.vstack([parts[k] for parts in found]) for k in range(4)), found[0][4][0]]
 
-    flat = (np.subtract(X, X[0], dtype=float) * ~constant).reshape(len(X), -1)
-    linear, rows, columns, entries = run(flat, X.shape[1:])
+    flat = (np.subtract(X, X[0], dtype=float) * ~state.constant).reshape(len(X), -1)
+    linear, rows, columns, largest, entries = run(flat, X.shape[1:])
     overall = [
         linear if kernel is None else run(KernelTables().of(X, kernel, seed).table, None)[0]
         for kernel in kernels
@@ -82,5 +92,5 @@ def permutation_test(
         combined[1:],
         of_sides(rows),
         of_sides(columns),
-        _adjusted(entries, linear[:, 2]),
+        _adjusted(entries, largest[:, 0]),
     )

@@ -1,7 +1,7 @@
 """Scores of held-out predictions, for the nested cross-validation report."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from smmk.runtime.arrays import Array
-from smmk.search.state import State
 
 _BLOCKS = 20  # of the jackknife
 _LOWER_IS_BETTER = ["log loss", "Brier score", "squared error", "absolute error"]
 _HIGHER_IS_BETTER = ["accuracy", "balanced accuracy", "sensitivity", "specificity", "AUC", "R2"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    classifies: bool
+    has_ladder: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ def _are_stratified(rows: HeldOutRows) -> bool:
 
 
 def _levelled(rows: HeldOutRows, ladder: bool) -> Array:
-    """The predictions, as if every fold's model had seen the same base rates.
+    """For ranking: the predictions as if every fold's model had seen the same base rates.
 
     Holding out a case leaves fewer cases to learn from, so even a model that knows nothing would
     rank every case below every control.
@@ -67,7 +72,7 @@ def _levelled(rows: HeldOutRows, ladder: bool) -> Array:
     return softmax(scores, axis=1) if several else expit(scores)
 
 
-def _decisions(rows: HeldOutRows, ladder: bool) -> dict[str, float]:
+def _decisions(rows: HeldOutRows, ranked: Array, ladder: bool) -> dict[str, float]:
     y, predicted, weights = rows.y, rows.predicted, rows.weights
     binary = predicted.shape[1] == 1
     truth = y[:, None] == (1 if binary else np.arange(predicted.shape[1]))
@@ -83,9 +88,9 @@ def _decisions(rows: HeldOutRows, ladder: bool) -> dict[str, float]:
         scores["calibration slope"] = np.nan
     if np.isnan(recalls).any():
         return scores
-    scores["AUC"] = roc_auc_score(truth.squeeze(), predicted.squeeze(), sample_weight=weights)
-    if ladder and np.ptp(predicted, axis=0).any():
-        logits = logit(predicted.clip(1e-12, 1 - 1e-12)).reshape(-1, 1)
+    scores["AUC"] = roc_auc_score(truth.squeeze(), ranked.squeeze(), sample_weight=weights)
+    if ladder and np.ptp(ranked, axis=0).any():
+        logits = logit(ranked.clip(1e-12, 1 - 1e-12)).reshape(-1, 1)
         spread = np.repeat(weights / weights.mean(), truth.shape[1])
         line = LogisticRegression(C=100).fit(logits, truth.ravel(), spread)
         scores["calibration slope"] = line.coef_[0, 0]
@@ -104,15 +109,15 @@ def _losses(rows: HeldOutRows) -> dict[str, float]:
     }
 
 
-def _scorer(state: State, rows: HeldOutRows, pooled: bool) -> Callable[[Array], pd.Series]:
+def _scorer(kind: Kind, rows: HeldOutRows, pooled: bool) -> Callable[[Array], pd.Series]:
     """From some of the rows to their measures."""
-    ladder = state.models[0].ladder is not None
-    if state.classes is None:
+    ladder = kind.has_ladder
+    if not kind.classifies:
         return lambda chosen: pd.Series(_regression(rows.take(chosen)))
-    ranked = replace(rows, predicted=_levelled(rows, ladder)) if pooled else rows
+    ranked = _levelled(rows, ladder) if pooled else rows.predicted
 
     def scores(chosen: Array) -> pd.Series:
-        found = _decisions(ranked.take(chosen), ladder)
+        found = _decisions(rows.take(chosen), ranked[chosen], ladder)
         if not ladder:
             return pd.Series(found)
         losses = _losses(rows.take(chosen))
@@ -122,12 +127,12 @@ def _scorer(state: State, rows: HeldOutRows, pooled: bool) -> Callable[[Array], 
     return scores
 
 
-def scores_by_fold(state: State, rows: HeldOutRows) -> pd.DataFrame:
-    scores, folds = _scorer(state, rows, pooled=False), np.unique(rows.fold)
+def scores_by_fold(kind: Kind, rows: HeldOutRows) -> pd.DataFrame:
+    scores, folds = _scorer(kind, rows, pooled=False), np.unique(rows.fold)
     return pd.DataFrame([scores(rows.fold == k) for k in folds], pd.Index(folds, name="fold"))
 
 
-def pooled_scores(state: State, rows: HeldOutRows, baseline: HeldOutRows | None) -> pd.DataFrame:
+def pooled_scores(kind: Kind, rows: HeldOutRows, baseline: HeldOutRows | None) -> pd.DataFrame:
     """Standard errors come from leaving out blocks of units in turn (the jackknife)."""
     units = pd.factorize(rows.unit)[0]
     blocks = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
@@ -135,7 +140,7 @@ def pooled_scores(state: State, rows: HeldOutRows, baseline: HeldOutRows | None)
     subsets = [blocks >= 0, *(blocks != k for k in range(count) if count > 1)]
 
     def with_replicates(own: HeldOutRows) -> pd.DataFrame:
-        return pd.DataFrame(map(_scorer(state, own, pooled=True), subsets))
+        return pd.DataFrame(map(_scorer(kind, own, pooled=True), subsets))
 
     def error(values: pd.DataFrame) -> pd.Series:
         return values[1:].std(ddof=0) * np.sqrt(count - 1)

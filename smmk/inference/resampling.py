@@ -49,7 +49,7 @@ def _without_rounding(residuals: Array, values: Array) -> Array:
 
 
 class Exchange:
-    def __init__(self, sample: Sample, groups: Array | None, seed: int) -> None:
+    def __init__(self, sample: Sample, groups: Array | None, has_holes: bool, seed: int) -> None:
         n, weights, self._seed = len(sample), sample.sample_weight, seed
         self._units = units = np.arange(n) if groups is None else groups
         self._sizes = sizes = np.bincount(units)
@@ -78,7 +78,8 @@ class Exchange:
             self._within.residuals(self._deviations(residuals)), residuals
         )
         self._strata = _strata(self._means @ sample.covariates[:, 1:], self._means @ fitted, sizes)
-        self._is_plain = groups is None and columns.shape[1] == 1 and not np.ptp(weights)
+        self._is_plain = groups is None and columns.shape[1] == 1
+        self._is_plain &= not (has_holes or np.ptp(weights))
 
     def _deviations(self, values: Array) -> Array:
         return values - (self._means @ values)[self._units]
@@ -92,22 +93,25 @@ class Exchange:
         within = np.stack([sums @ (r[:, None] * deviations) for r in self._within_residuals.T], 1)
         return Features(between, between**2, within, (within**2).sum(axis=0))
 
-    def pulls(self, features: Features, indices: range) -> tuple[Array, Array]:
-        """Score statistics, (resamples, outputs, p), and their variances. Resample 0 is the data."""
+    def pulls(self, features: Features, indices: range) -> tuple[Array, Array, Array]:
+        """Score statistics, (resamples, outputs, p), and two estimates of their variances.
+
+        The first allows for unequal spreads. The second is steadier, where a test of independence
+        is exact without that. Resample 0 is the data.
+        """
         orders, signs = map(np.array, zip(*map(self._draw, indices), strict=True))
         shuffled = np.hstack(list(self._unit_residuals[orders]))
         weighted = (self._unit_weights[:, None] * self._between.residuals(shuffled)).T
         shape = len(indices), self._unit_residuals.shape[1], -1
         pulls = (weighted @ features.between).reshape(shape)
-        if self._is_plain:  # the test is exact, and a steadier variance gives it more power
-            variances = np.outer((weighted**2).mean(axis=1), features.squares.sum(axis=0))
-        else:
-            variances = weighted**2 @ features.squares
-        variances = variances.reshape(shape)
+        variances = (weighted**2 @ features.squares).reshape(shape)
         if features.within is not None:
             pulls += np.tensordot(signs, features.within, 1)
-            variances += self._left_within(signs)[:, :, None] * features.within_variance
-        return pulls, variances
+            variances = variances + self._left_within(signs)[:, :, None] * features.within_variance
+        if not self._is_plain:
+            return pulls, variances, variances
+        pooled = np.outer((weighted**2).mean(axis=1), features.squares.sum(axis=0))
+        return pulls, variances, pooled.reshape(shape)
 
     def _left_within(self, signs: Array) -> Array:
         """The share of the flipped deviations that the covariates do not explain."""

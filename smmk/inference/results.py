@@ -149,7 +149,8 @@ class CrossValidation(Named):
     ----------
     scores : DataFrame
         Each measure's `estimate` and `std. error`. With covariates, also its value for the
-        `covariates alone` on the same folds, and the `gain` from X with its 95% interval.
+        `covariates alone` on the same folds, and the `gain` from X with its 95% interval. If the
+        folds are not stratified, the AUC and the slope discount each fold's own base rate.
     by_fold : DataFrame
         The measures in each outer fold.
     observed, predicted : arrays

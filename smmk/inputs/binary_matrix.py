@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from smmk.inputs.containers import NamedMatrices
 from smmk.inputs.entries import Entries, Labels
 from smmk.inputs.labels import (
     in_sample_order,
     is_numbering,
     positions_of,
 )
-from smmk.inputs.matrices import Layout, NamedMatrices
+from smmk.inputs.matrices import Layout
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_SIDE, check_bytes
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from smmk.inputs.containers import real_values
 from smmk.inputs.labels import Names, as_text, is_numbering, names_of, order_of
-from smmk.inputs.matrices import real_values
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_COVARIATES, MAX_DENSE_BYTES, check_bytes
 
@@ -56,6 +56,7 @@ class CovariateCode:
 
     columns: Names
     levels: list[list[str] | None]
+    means: Array | None = None  # of the encoded training covariates
 
     @classmethod
     def of(cls, covariates: Any, n: int) -> "CovariateCode":
@@ -84,11 +85,19 @@ class CovariateCode:
             names += [name] if levels is None else [f"{name}[{level}]" for level in levels[1:]]
         return names
 
-    def encode(self, covariates: Any, n: int) -> Array:
-        """A column of ones, then the columns that `names` lists."""
+    def encode(self, covariates: Any, n: int, average_new: bool = False) -> Array:
+        """A column of ones, then the columns that `names` lists.
+
+        With `average_new`, a level that the fit has not seen is a mixture of those that it has.
+        """
         if covariates is None:
             if self.levels:
-                raise ValueError("This model was fitted with covariates; pass covariates= too.")
+                raise ValueError(
+                    "This model was fitted with covariates; pass covariates= too. Some scikit-learn "
+                    "tools pass nothing on when they predict: use smmk.cross_validate for "
+                    "cross_val_predict and named scorers, and best_estimator_ for a search's "
+                    "predictions. A LevelSetClassifier needs no CalibratedClassifierCV."
+                )
             return np.ones((n, 1))
         frame = _frame(covariates, n)
         names = _column_names(covariates)
@@ -110,9 +119,27 @@ class CovariateCode:
             codes = pd.Index(levels).get_indexer(text)
             if codes.min() < 0 and as_text(levels).is_unique:
                 codes = as_text(levels).get_indexer(as_text(text))
-            if codes.min() < 0:
+            if codes.min() < 0 and not average_new:
                 raise ValueError(
-                    f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the fit."
+                    f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the fit. "
+                    "To predict for an average level, set new_levels='average'."
                 )
-            parts.append(codes[:, None] == np.arange(1, len(levels)))
+            first = sum(part.shape[1] for part in parts)
+            own = slice(first, first + len(levels) - 1)
+            shares = 1 / len(levels) if self.means is None else self.means[own]
+            parts.append(
+                np.where(codes[:, None] < 0, shares, codes[:, None] == np.arange(1, len(levels)))
+            )
         return np.hstack(parts)
+
+    def as_if_new(self, encoded: Array, training: Array) -> Array:
+        """Encoded covariates, in which the levels that `training` lacks are averaged."""
+        encoded, first = encoded.copy(), 1
+        for levels in self.levels:
+            own = slice(first, first + (1 if levels is None else len(levels) - 1))
+            first = own.stop
+            if levels is not None:
+                place = np.arange(1, len(levels))
+                new = ~np.isin(encoded[:, own] @ place, training[:, own] @ place)
+                encoded[new, own] = training[:, own].mean(axis=0)
+        return encoded

@@ -21,10 +21,10 @@ def _standardised(values: Array) -> Array:
     return (values - values.mean()) / (values.std() + TINY) if np.ptp(values) else 0 * values
 
 
-def fingerprint(sample: Sample, groups: Array | None) -> dict[str, Array]:
-    """For each argument: moments of it, and of how it pairs with X."""
+def fingerprint(sample: Sample, groups: Array | None, units: Array) -> dict[str, Array]:
+    """For each argument: moments of it, and of how it pairs with X, whose entries have `units`."""
     X = sample.inputs
-    pattern = _pattern(X[0].size).reshape(X.shape[1:])
+    pattern = _pattern(X[0].size).reshape(X.shape[1:]) / units
     pieces = gen_batches(len(X), max(1, _PIECE // X[0].size))
     of_X = np.concatenate([np.einsum("ist,st->i", X[rows], pattern) for rows in pieces])
     key = _standardised(of_X)

@@ -5,11 +5,13 @@ but pandas also gives them to data that have none, so they go by position agains
 """
 
 import re
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from smmk.runtime.arrays import Array
 
@@ -30,6 +32,16 @@ def as_text(labels: Any) -> pd.Index:
 def is_numbering(labels: Any) -> bool:
     """Whether the labels are 0, 1, 2, ... in order, as numbers or as their text."""
     return all(str(label) in (str(k), f"{k}.0") for k, label in enumerate(labels))
+
+
+def places_of(labels: Names, wanted: Names) -> Array | None:
+    """Where each of the labels stands among the wanted ones, if they are some but not all."""
+    if labels is None or wanted is None or len(labels) >= len(wanted):
+        return None
+    some, every = as_text(labels), as_text(wanted)
+    if not (some.is_unique and every.is_unique and some.isin(every).all()):
+        return None
+    return every.get_indexer(some)
 
 
 def order_of(labels: Any, wanted: Any, what: str) -> Array | slice:
@@ -70,8 +82,43 @@ def _is_shuffled_numbering(labels: pd.Index) -> bool:
     return set(as_text(labels)) == numbers and not is_numbering(labels)
 
 
+def is_data_array(values: Any) -> bool:
+    return type(values).__name__ == "DataArray"  # xarray need not be installed
+
+
+def is_long(values: Any) -> bool:
+    """Whether it is a long table: numbers under their sample, row and column."""
+    if not isinstance(values, pd.Series) or values.index.nlevels != 3:
+        return False
+    return not len(values) or np.ndim(values.iloc[0]) == 0
+
+
 def index_of(values: Any) -> pd.Index | None:
+    """The names of the samples, in the order in which they come."""
+    if is_data_array(values):
+        return values.indexes.get(values.dims[0])
+    if isinstance(values, Mapping) and not sparse.issparse(values):
+        return pd.Index(list(values))
     return values.index if isinstance(values, (pd.Series, pd.DataFrame)) else None
+
+
+def samples_of(X: Any) -> pd.Index | None:
+    return X.index.get_level_values(0).unique() if is_long(X) else index_of(X)
+
+
+def _following(wanted: pd.Index, values: Any, name: str) -> Any:
+    """As a pandas object. It may describe more samples than X has, if names say which they are."""
+    if is_data_array(values):
+        values = values.to_pandas() if values.dims[0] in values.indexes else values.to_numpy()
+    elif isinstance(values, Mapping) and name not in ("covariates", "covariates_new"):
+        values = pd.Series(values)
+    index = values.index if isinstance(values, (pd.Series, pd.DataFrame)) else None
+    if index is None or len(index) == len(wanted) or is_numbering(index) or is_numbering(wanted):
+        return values
+    present = as_text(wanted).isin(as_text(index))
+    if present.any() and not present.all():
+        raise ValueError(f"{name} has nothing for the sample {wanted[~present].tolist()[0]!r}.")
+    return values[as_text(index).isin(as_text(wanted))] if present.any() else values
 
 
 def in_sample_order(X: Any, **arguments: Any) -> list[Any]:
@@ -79,7 +126,17 @@ def in_sample_order(X: Any, **arguments: Any) -> list[Any]:
 
     Only X can say which order is right. If it has no index, the others must agree.
     """
-    indexes = {name: index_of(values) for name, values in {"X": X, **arguments}.items()}
+    if (samples := samples_of(X)) is not None:
+        arguments = {name: _following(samples, own, name) for name, own in arguments.items()}
+    if is_long(X) and not samples.is_monotonic_increasing:  # type: ignore[union-attr]
+        for name, own in arguments.items():
+            if name != "cv" and own is not None and not isinstance(own, (pd.Series, pd.DataFrame)):
+                raise ValueError(
+                    f"The samples of X are not sorted, so it is unclear how {name} pairs up with "
+                    f"them. Index {name} by sample, or sort both."
+                )
+    tables = (name for name, own in arguments.items() if isinstance(own, (pd.Series, pd.DataFrame)))
+    indexes = {"X": samples} | {name: arguments[name].index for name in tables}
     labelled = {name: index for name, index in indexes.items() if index is not None}
     ordered = dict(arguments)
     names = list(labelled)
@@ -92,7 +149,10 @@ def in_sample_order(X: Any, **arguments: Any) -> list[Any]:
             if isinstance(order, slice):
                 continue
             # Here the numbering is as likely to come from reset_index as to name the samples.
-            if earlier != "X" or is_numbering(index) or is_numbering(wanted):
+            by_number = is_numbering(index) or is_numbering(wanted)
+            if earlier != "X" or (
+                by_number and isinstance(X, (pd.Series, pd.DataFrame)) and not is_long(X)
+            ):
                 raise ValueError(
                     f"{earlier} and {name} have the same index in different orders, so it is "
                     f"unclear how their samples pair up. Put them in one order, as in "

@@ -1,16 +1,15 @@
 """Samples of matrices."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import shorten
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.utils import check_array
 
-from smmk.inputs.labels import Names, names_of, order_of
+from smmk.inputs.containers import RESHAPE_HINT, NamedMatrices, gathered, real_values
+from smmk.inputs.labels import Names, is_data_array, names_of, order_of, places_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import in_slices
 
@@ -25,77 +24,41 @@ class Layout:
     rows: Names = None
     columns: Names = None
     flat: bool = False  # whether the samples came as vectors, in an (n, d) table
+    axes: list[str] | None = None  # what the rows and the columns are, such as channel and time
+    tabular: bool = False  # whether they came as the lines of a table, with a `shape`
+    features: Names = None  # the columns of that table
 
     def names(self, axis: int, first: int = 0) -> list[str]:
         return (self.rows, self.columns)[axis] or [str(k + first) for k in range(self.shape[axis])]
 
 
-@dataclass(frozen=True)
-class NamedMatrices:
-    """An (n, d1, d2) array with names, as R has, without the cost of n DataFrames."""
+def read_matrices(X: Any, shape: tuple[int, int] | None = None) -> tuple[Array, Layout]:
+    """An (n, d1, d2) view of X in its own dtype. Its values are not checked.
 
-    values: Array
-    rows: Names
-    columns: Names
-
-
-def _is_sequence_of_matrices(X: Any) -> bool:
-    boxed = isinstance(X, (list, tuple)) or getattr(X, "dtype", None) == np.dtype("O")
-    if not boxed or not len(X):
-        return False
-    first = next(iter(X))
-    return isinstance(first, pd.Series) or np.ndim(first) == 2
+    With a `shape`, a table's lines are such matrices, row by row.
+    """
+    X, layout = _read(X)
+    if shape is None or layout.shape == shape:
+        return X, layout
+    if not layout.flat or X[0].size != shape[0] * shape[1]:
+        given = f"{X[0].size} features" if layout.flat else f"matrices of shape {layout.shape}"
+        raise ValueError(f"X has {given}, but shape={shape} needs {shape[0] * shape[1]} features.")
+    return X.reshape(len(X), *shape), Layout(shape, features=layout.rows, tabular=True)
 
 
-def real_values(table: pd.DataFrame | pd.Series, name: str) -> Array:
-    """Floats, with NaN for what is missing. pandas would drop an imaginary part in silence."""
-    values = table.to_numpy()
-    if values.dtype.kind in "biuf":
-        return values
-    kind = pd.api.types.infer_dtype(values.ravel())
-    if values.dtype.kind in "cmM" or kind == "complex":
-        raise ValueError(f"{name} must hold real numbers, not {kind} values.")
-    try:
-        return np.where(pd.isna(values), np.nan, values).astype(float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}.") from None
-
-
-def _stack(matrices: list) -> tuple[Any, Names, Names]:
-    """Labelled matrices (or vectors) are put in the order of the first of them."""
-    shapes = [np.shape(matrix) for matrix in matrices]
-    for k, shape in enumerate(shapes):
-        if shape != shapes[0]:
-            raise ValueError(
-                f"The matrices in X differ in shape: X[0] is {shapes[0]} but X[{k}] is {shape}."
-            )
-    labelled = [k for k, m in enumerate(matrices) if isinstance(m, (pd.DataFrame, pd.Series))]
-    arrays = [matrix.toarray() if sparse.issparse(matrix) else matrix for matrix in matrices]
-    if not labelled:
-        return np.ma.stack(arrays), None, None
-    first = labelled[0]
-    names = [names_of(axis) for axis in matrices[first].axes]
-    for k in labelled:
-        arrays[k] = real_values(matrices[k], f"X[{k}]")
-        for axis, labels in enumerate(matrices[k].axes):
-            if not labels.equals(matrices[first].axes[axis]):
-                what = f"{('rows', 'columns')[axis]} of X[{first}] and X[{k}]"
-                order = order_of(names_of(labels), names[axis], what)
-                arrays[k] = arrays[k].take(np.arange(len(labels))[order], axis)
-    return np.ma.stack(arrays), names[0], names[1] if len(names) > 1 else None
-
-
-def read_matrices(X: Any) -> tuple[Array, Layout]:
-    """An (n, d1, d2) view of X in its own dtype. Its values are not checked."""
-    rows = columns = None
-    if isinstance(X, Mapping) and not sparse.issparse(X):
-        raise ValueError("X is a dict. Pass list(X.values()), in the order of y.")
+def _read(X: Any) -> tuple[Array, Layout]:
+    X, rows, columns, axes = gathered(X), None, None, None
     if isinstance(X, NamedMatrices):
-        X, rows, columns = X.values, X.rows, X.columns
+        X, rows, columns, axes = X.values, X.rows, X.columns, X.axes
     elif isinstance(X, pd.DataFrame):
         X, rows = real_values(X, "X"), names_of(X.columns)
-    elif _is_sequence_of_matrices(X):
-        X, rows, columns = _stack(list(X))
+    elif isinstance(X, pd.Series) and X.index.nlevels > 1:
+        raise ValueError(
+            f"The index of X has {X.index.nlevels} levels. A long table needs three: the sample, "
+            "the row and the column."
+        )
+    if getattr(X, "dtype", None) == np.dtype("O") and pd.isna(X).any():
+        X = np.where(pd.isna(X), np.nan, X)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X * 1.0, np.nan) if np.ma.is_masked(X) else X.data
     try:
@@ -107,24 +70,24 @@ def read_matrices(X: Any) -> tuple[Array, Layout]:
     if X.dtype.kind not in "biuf":
         raise ValueError(f"X must hold real numbers, not {X.dtype}.")
     matrices = X.reshape(*X.shape[:2], -1)
-    return matrices, Layout(matrices.shape[1:], rows, columns, flat=X.ndim == 2)
+    return matrices, Layout(matrices.shape[1:], rows, columns, X.ndim == 2, axes)
 
 
-def check_finite(X: Array) -> None:
+def has_holes(X: Array) -> bool:
+    """Whether any entry is missing. Infinity is refused."""
     if X.dtype.kind != "f":
-        return
+        return False
     with np.errstate(all="ignore"):
         totals = in_slices(lambda first, last: X[first:last].sum(), len(X), work=X.size / 2)
         if np.isfinite(sum(totals)):
-            return
-    for k, matrix in enumerate(X):
-        if not np.isfinite(matrix).all():
-            row, column = np.argwhere(~np.isfinite(matrix))[0]
-            found = "NaN" if np.isnan(matrix[row, column]) else "infinity"
-            raise ValueError(
-                f"X contains {found}, first in sample {k} at row {row}, column {column}. "
-                "Impute or drop missing values first."
-            )
+            return False
+    if (infinite := np.isinf(X)).any():
+        sample, row, column = np.unravel_index(infinite.argmax(), X.shape)
+        raise ValueError(
+            f"X contains infinity, first in sample {sample} at row {row}, column {column}. "
+            "If it stands for a missing value, make it NaN."
+        )
+    return bool(np.isnan(X).any())
 
 
 def check_scale(X: Array) -> None:
@@ -138,14 +101,40 @@ def check_length(X: Array, n: int) -> None:
         hint = ""
         if n == X.shape[2] or X.shape[1:] == (n, 1):
             hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)."
+        elif X.shape[2] == 1 and len(X) > n:
+            hint = f" {RESHAPE_HINT}"
         raise ValueError(
             f"X holds {len(X)} matrices but y has {n} values; the lengths are inconsistent.{hint}"
         )
 
 
 def read_like(X: Any, fitted: Layout, owner: str) -> Array:
-    """New matrices, which must have the fitted shape. Named ones are put in the fitted order."""
-    X, layout = read_matrices(X)
+    """New matrices in the fitted shape. Named ones are put in the fitted order, and any rows or
+    columns that they lack are missing."""
+    X, layout = read_matrices(in_fitted_dims(X, fitted))
+    if fitted.tabular and layout.flat:
+        table = Layout((fitted.shape[0] * fitted.shape[1], 1), fitted.features, flat=True)
+        return _matched(X, layout, table, owner).reshape(len(X), *fitted.shape)
+    if fitted.axes and layout.axes == fitted.axes[::-1]:
+        X, layout = X.swapaxes(1, 2), Layout(layout.shape[::-1], layout.columns, layout.rows)
+    for axis, name in enumerate(() if fitted.flat or layout.flat else ("rows", "columns")):
+        wanted = getattr(fitted, name)
+        if (places := places_of(getattr(layout, name), wanted)) is not None:
+            whole = np.full((*X.shape[: axis + 1], len(wanted), *X.shape[axis + 2 :]), np.nan)
+            whole.swapaxes(0, axis + 1)[places] = X.swapaxes(0, axis + 1)
+            X, layout = whole, replace(layout, shape=whole.shape[1:], **{name: wanted})
+    return _matched(X, layout, fitted, owner)
+
+
+def in_fitted_dims(X: Any, fitted: Layout) -> Any:
+    """A DataArray may have its dimensions in any order, or be a single matrix."""
+    if not (is_data_array(X) and fitted.axes and set(fitted.axes) <= set(map(str, X.dims))):
+        return X
+    dims = [next(dim for dim in X.dims if str(dim) == name) for name in fitted.axes]
+    return X.transpose(..., *dims) if X.ndim > 2 else X.transpose(*dims).expand_dims("_sample")
+
+
+def _matched(X: Array, layout: Layout, fitted: Layout, owner: str) -> Array:
     (d1, d2), shape = fitted.shape, layout.shape
     if shape != fitted.shape:
         if d2 == shape[1] == 1:
@@ -159,6 +148,10 @@ def read_like(X: Any, fitted: Layout, owner: str) -> Array:
             hint = " For a single matrix, pass [X]."
         elif X.shape[:2] == (d1, d2):
             hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)."
+        elif strangers := _strangers(layout.rows, fitted.rows) + _strangers(
+            layout.columns, fitted.columns
+        ):
+            hint = f" The fit had no {strangers[0]!r}."
         raise ValueError(
             f"X has matrices of shape {shape}, but {owner} was fitted to {(d1, d2)}.{hint}"
         )
@@ -167,3 +160,7 @@ def read_like(X: Any, fitted: Layout, owner: str) -> Array:
         layout.columns, fitted.columns, "columns of X and of the training matrices"
     )
     return X[:, by_row][:, :, by_column]
+
+
+def _strangers(given: Names, fitted: Names) -> list[str]:
+    return sorted(set(given) - set(fitted)) if given and fitted else []

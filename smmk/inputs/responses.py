@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from smmk.inputs.matrices import real_values
+from smmk.inputs.containers import real_values
 from smmk.runtime.arrays import Array
 
 

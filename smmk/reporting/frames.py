@@ -46,6 +46,8 @@ class Frames:
         rows, columns = np.nonzero(shown)
         names = self._names(0)[rows], self._names(1)[columns]
         terms = names[0] if state.layout.flat else names[0] + " : " + names[1]
+        if state.layout.features:
+            terms = np.array(state.layout.features, object).reshape(shown.shape)[rows, columns]
         given = {k: None if v is None else whole_effects(state, v) for k, v in effects.items()}
         return self._long(
             {"term": terms, "row": names[0], "column": names[1]},
@@ -55,13 +57,20 @@ class Frames:
     def _found(self, method: str, name: str) -> Array | None:
         return getattr(self.state.inference.get(method), name, None)
 
+    @property
+    def _p_name(self) -> str:
+        """With several classes there is one test for them all."""
+        return "p_value" if len(self.state.models) == 1 else "joint_p_value"
+
     def entry_table(self) -> pd.DataFrame:
         state = self.state
         coef = np.stack([main_coefficients(model) for model in state.models])
         effects: Columns = {"estimate": coef}
         effects["standardised"] = None if state.spreads is None else coef * state.spreads
         effects |= {end: self._found("intervals", f"coef_{end}") for end in ("low", "high")}
-        return self.entries(effects, {"p_value": self._found("permutation_test", "entry_p_values")})
+        return self.entries(
+            effects, {self._p_name: self._found("permutation_test", "entry_p_values")}
+        )
 
     def covariate_table(self) -> pd.DataFrame:
         effects, spreads = covariate_effects(self.state), self.state.covariate_spreads
@@ -85,7 +94,7 @@ class Frames:
             if (ends := self._found(method, f"{side}_importance_range")) is not None:
                 columns |= {"low": ends[0], "high": ends[1]}
         columns["frequency"] = self._found("bootstrap", f"{side}_frequency")
-        columns["p_value"] = self._found("permutation_test", f"{side}_p_values")
+        columns[self._p_name] = self._found("permutation_test", f"{side}_p_values")
         return self.side(axis, columns)
 
 

@@ -31,6 +31,8 @@ def overview(state: State) -> dict[str, str]:
         shape += ", symmetric"
     facts = {"Matrix" if entries else "Matrices": shape}
     facts["Observed entries" if entries else "Samples"] = f"{state.n_samples:,}"
+    if state.missing:
+        facts["Missing"] = f"{state.missing:.1%} of entries"
     if state.classes is None or state.class_counts is None:
         facts["Response range"] = f"{state.low:.4g} to {state.low + state.span:.4g}"
     elif len(state.classes) == 2:
@@ -117,7 +119,9 @@ def _cut(table: pd.DataFrame, count: int) -> pd.DataFrame:
 
 def _titled(table: pd.DataFrame, names: str, title: str) -> pd.DataFrame:
     table = table[[names, *table.columns.drop([names, "row", "column"], errors="ignore")]]
-    return table.rename(columns={names: title, "p_value": "adjusted p"}).reset_index(drop=True)
+    return table.rename(
+        columns={names: title, "p_value": "adjusted p", "joint_p_value": "joint adjusted p"}
+    ).reset_index(drop=True)
 
 
 def _leading(state: State, frames: Frames) -> Iterator[pd.DataFrame]:

@@ -80,6 +80,8 @@ def leading_entries(
 
 
 def significant_entries(state: State, alpha: float) -> tuple[Array, ...]:
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must lie between 0 and 1; got {alpha!r}.")
     p_values = getattr(state.inference.get("permutation_test"), "entry_p_values", None)
     if p_values is None:
         raise ValueError("Call permutation_test first, whose p-values say what is significant.")
@@ -161,7 +163,7 @@ def link(
     model, scores = state.models[position], by_output[position]
     if model.ladder is None:
         raise ValueError("Only ladders estimate a link.")
-    estimate = state.respond(by_output)[:, position]
+    estimate = estimator._respond(X, covariates)[:, position]
     response = None if y is None else _indicator(state, y, len(scores), label)
     return scores[:, model.main_score], estimate, response
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.inputs.covariates import CovariateCode
+from smmk.inputs.matrices import Layout
 from smmk.saving import schema
 
 _UNCHANGED = {
-    "CovariateCode": "covariates",
     "Ladder": "ladder",
     "LinearScorer": "linear function",
     "EntryScorer": "entry function",
@@ -38,7 +39,9 @@ def build(name: str, old: dict[str, Any]) -> Any:
         case "VectorKernel":
             return schema.build("vector kernel", old | {"view": None})
         case "Layout":
-            return schema.build("layout", old | {"flat": False})
+            return Layout(**old)
+        case "CovariateCode":
+            return CovariateCode(**old)
         case "Validation":
             old["table"].insert(1, "kind", old["table"]["directions"])
             return schema.build("validation", old | {"gain": np.inf})
@@ -55,9 +58,11 @@ def build(name: str, old: dict[str, Any]) -> Any:
                 "response_span": old["span"],
             }
             absent = dict.fromkeys(
-                "grades spreads covariate_spreads contributions probe folds".split()
+                "grades spreads covariate_spreads contributions probe folds imputer without_X".split()
             )
-            return schema.build("fit", old | new | absent | {"parameters": {}, "fingerprint": {}})
+            return schema.build(
+                "fit", old | new | absent | {"parameters": {}, "fingerprint": {}, "missing": 0.0}
+            )
     return schema.build(_UNCHANGED[name], old)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from smmk.calibration.ladder import Ladder
 from smmk.fitting import functions
 from smmk.fitting.base_model import BaseModel
+from smmk.fitting.imputation import Imputer
 from smmk.fitting.kernels.covariance import Covariance
 from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.kernels.pooled import Pooled
@@ -33,10 +34,12 @@ _RECORDS: dict[str, tuple[type, str]] = {
         State,
         "models validations layout n_samples symmetric covariates classes class_counts grades "
         "response_low=low response_span=span grouped constant spreads contributions probe "
-        "covariate_spreads fingerprint folds labels parameters inference",
+        "covariate_spreads imputer missing without_X fingerprint folds "
+        "labels parameters inference",
     ),
-    "layout": (Layout, "shape rows columns flat"),
-    "covariates": (CovariateCode, "columns levels"),
+    "layout": (Layout, "shape rows columns flat axes tabular features"),
+    "imputer": (Imputer, "centre spread unseen correlations symmetric"),
+    "covariates": (CovariateCode, "columns levels means"),
     "validation": (Validation, "table metric loss error n_folds gain"),
     "model": (Model, "base_models weights shares effects ladder joint"),
     "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes"),

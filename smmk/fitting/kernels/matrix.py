@@ -23,7 +23,7 @@ from smmk.fitting.kernels.vector import (
 from smmk.fitting.kernels.windows import Windows, segment_bounds
 from smmk.inputs.checks import one_of, whole
 from smmk.inputs.labels import order_of
-from smmk.inputs.matrices import read_matrices
+from smmk.inputs.matrices import has_holes, read_matrices
 from smmk.inputs.order import AXES, likeliest_times
 from smmk.inputs.structure import is_symmetric, probe_of
 from smmk.runtime.arrays import Array
@@ -49,6 +49,8 @@ _OPTIONS = {
 def _read_pair(X: Any, Y: Any) -> tuple[Array, Array]:
     """Two samples of matrices as floats, with X's rows and columns in the order of Y's."""
     (X, given), (Y, layout) = read_matrices(X), read_matrices(Y)
+    if has_holes(X) or has_holes(Y):
+        raise ValueError("A kernel on its own takes no missing entries; the estimators fill them.")
     if given.shape == layout.shape:
         X = X[:, order_of(given.rows, layout.rows, "rows of the matrices")]
         X = X[:, :, order_of(given.columns, layout.columns, "columns of the matrices")]

@@ -9,6 +9,7 @@ A sweep moves the first by Hamiltonian Monte Carlo; then the scales, the b_j and
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from smmk.fitting.parametrisations import leading_triples
 from smmk.inference.posterior.likelihoods import Likelihood
@@ -259,7 +260,10 @@ class Chains:
         data, n = self.data, scores.shape[2]
         if len(data.targets) > 1:
             return scores, data.targets, data.weights
-        order, starts = scores[:, 0].argsort(axis=1), np.unique(np.arange(_BINS) * n // _BINS)
+        places = np.arange(_BINS) / _BINS
+        if data.likelihood.has_noise:  # a mean can go on rising in the tails, which need fine bins
+            places = np.append(places, ndtr(np.linspace(-4, 4, 2 * _BINS)))
+        order, starts = scores[:, 0].argsort(axis=1), np.unique((places * n).astype(int))
         weights = data.weights[order]
         totals = np.add.reduceat(weights, starts, axis=1)
         means = [

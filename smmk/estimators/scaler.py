@@ -1,5 +1,7 @@
 """Standardisation that keeps matrices as matrices."""
 
+from collections.abc import Mapping
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +11,22 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from smmk.fitting.imputation import with_means
 from smmk.inputs.checks import one_of
-from smmk.inputs.labels import Names, index_of, names_of, order_of
-from smmk.inputs.matrices import check_finite, read_like, read_matrices
+from smmk.inputs.containers import has_two_levels
+from smmk.inputs.labels import (
+    Names,
+    index_of,
+    is_data_array,
+    is_long,
+    names_of,
+    order_of,
+    samples_of,
+)
+from smmk.inputs.matrices import Layout, has_holes, in_fitted_dims, read_like, read_matrices
 from smmk.inputs.structure import constant_entries
-from smmk.runtime.arrays import Array
+from smmk.runtime.arrays import TINY, Array
+from smmk.saving import files
 
 _POOLED_AXES = {"entry": (), "row": (1,), "column": (0,), "whole": (0, 1)}
 
@@ -43,23 +56,37 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the means and scales of X, of shape (n, d1, d2)."""
         axes = _POOLED_AXES[one_of(*_POOLED_AXES)(self.by, "by")]
         X, layout = read_matrices(X)
-        check_finite(X)
-        variance = X.var(axis=0, dtype=float) * ~constant_entries(X)
-        scale = np.sqrt(variance.mean(axis=axes, keepdims=True))
-        self.mean_ = X.mean(axis=0, dtype=float)
-        self.scale_ = np.where(scale > 0, scale, np.ones(layout.shape))
+        rough, seen = X, np.ones((1, *layout.shape), bool)
+        if has_holes(X):
+            rough, seen = with_means(X, symmetric=False), ~np.isnan(X)
+        # The holes add nothing to the sum of squares, so only the counts need mending.
+        squares = rough.var(axis=0, dtype=float) * ~constant_entries(rough)
+        shares = seen.mean(axis=0).mean(axis=axes, keepdims=True)
+        scale = np.sqrt(squares.mean(axis=axes, keepdims=True) / (shares + TINY))
+        scale = np.where(scale > 0, scale, np.ones(layout.shape))
+        return self._set_fitted(rough.mean(axis=0, dtype=float), scale, layout)
+
+    def _set_fitted(self, mean: Array, scale: Array, layout: Layout) -> Self:
+        self.mean_, self.scale_ = mean, scale
         self.layout_, self.n_features_in_ = layout, layout.shape[0]
         return self
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted scaler to one file, which `smmk.load` reads."""
+        check_is_fitted(self)
+        state = {"mean": self.mean_, "scale": self.scale_, "layout": self.layout_}
+        record = {"estimator": "MatrixScaler", "parameters": self.get_params(), "state": state}
+        files.write_file(path, record)
+
     def transform(self, X: Any) -> Any:
-        """The standardised matrices. What had labels keeps them."""
+        """The standardised matrices. What had labels keeps them, and NaN stays."""
         return self._like(X, (self._read(X) - self.mean_) / self.scale_)
 
     def inverse_transform(self, X: Any) -> Any:
@@ -83,13 +110,21 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def _read(self, X: Any) -> Array:
         check_is_fitted(self)
         X = read_like(X, self.layout_, type(self).__name__)
-        check_finite(X)
+        has_holes(X)  # which refuses infinity
         return X
 
     def _like(self, given: Any, result: Array) -> Any:
         layout = self.layout_
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
         as_frames = (chosen or get_config()["transform_output"]) == "pandas"
+        if is_data_array(given) and result.shape[2] > 1:
+            given = in_fitted_dims(given, layout)
+            pairs = zip(given.dims[1:], (layout.rows, layout.columns), strict=True)
+            coords = {dim: names for dim, names in pairs if names} | dict(given[:, 0, 0].indexes)
+            return type(given)(result, coords, given.dims)
+        if is_long(given) or has_two_levels(given) or isinstance(given, Mapping):
+            frames = [pd.DataFrame(matrix, layout.rows, layout.columns) for matrix in result]
+            return pd.Series(frames, samples_of(given), object)
         first = np.asarray(given)[0] if hasattr(given, "__array__") else given[0]
         if layout.shape[1] == 1 and np.ndim(first) < 2:
             if isinstance(given, pd.DataFrame):
@@ -110,7 +145,7 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
 def _labels(names: Names, frame: Any, axis: int) -> Any:
     """The frame's own labels, with their type, in the fitted order."""
-    if not isinstance(frame, pd.DataFrame):
+    if not isinstance(frame, pd.DataFrame) or (names and len(names) != frame.shape[axis]):
         return names
     own = frame.axes[axis]
     return own[order_of(names_of(own), names, "labels of X and of the fit")]

@@ -1,0 +1,222 @@
+"""Missing entries, filled with their expected values given the rest of their own matrix.
+
+The entries are taken to be jointly normal, with a correlation between rows times one between
+columns; small matrices may depart from that product as far as the data show. No label is used.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from scipy.linalg import toeplitz
+from sklearn.utils import gen_batches, gen_even_slices
+
+from smmk.calibration.held_out import Fold
+from smmk.inputs.structure import probe_of
+from smmk.runtime.arrays import TINY, Array
+from smmk.runtime.parallel import in_threads, stop_if_interrupted
+
+_LONGEST = 256  # a longer axis is cut into blocks, which keeps the time linear in its length
+_MOST_JOINT = 200  # entries whose correlations are estimated one by one
+# Multiplications spent on the correlations, with and without holes in the training data.
+_WORK, _WORK_IF_COMPLETE = 2e9, 2e7
+_FEWEST, _MOST = 8, 2000  # samples from which they are estimated
+_NUGGET = 0.01  # the least eigenvalue of a correlation matrix
+_QUIET = 0.3  # of the mean square; samples count in inverse proportion to theirs, plus this
+_STEPS = 20  # of conjugate gradients; a fixed number, so that no sample waits on another
+_PIECE = 100_000  # values handled at a time
+_CROSS_FITS = 5
+
+
+def _blocks(shape: tuple[int, ...]) -> list[tuple[slice, slice]]:
+    rows, columns = (list(gen_even_slices(side, -(-side // _LONGEST))) for side in shape)
+    return list(product(rows, columns))
+
+
+def _shrunk(vectors: Array, seen: Array, target: Callable[[Array, Array], Array]) -> Array:
+    """The correlations of columns over the rows where both are seen, shrunk towards a simpler
+    `target` by as much as noise explains their distance from it."""
+    counts = (seen.T @ seen).astype(float)
+    found = vectors.T @ vectors / np.maximum(counts, 1)
+    roots = np.sqrt(np.where(found.diagonal() > 0, found.diagonal(), 1))
+    found = (found / np.outer(roots, roots)).clip(-1, 1)
+    simple = target(found, counts)
+    noise = np.sum((1 - simple**2) ** 2 * (counts > 0))
+    kept = max(1 - noise / (np.sum(counts * (found - simple) ** 2) + TINY), 0)
+    # A pair that is seldom seen together says less.
+    shrunk = simple + kept * np.minimum(counts / (np.median(counts) + 1), 1) * (found - simple)
+    np.fill_diagonal(shrunk, 1)
+    return shrunk
+
+
+def _by_lag(found: Array, counts: Array) -> Array:
+    """What a stationary series would have. For an axis without order, all lags are alike."""
+    lags = toeplitz(np.arange(len(found))).ravel()
+    means = np.bincount(lags, (found * counts).ravel()) / (np.bincount(lags, counts.ravel()) + 1)
+    return toeplitz(np.append(1, means[1:]))
+
+
+def _correlations(Z: Array, seen: Array, jointly: bool) -> list[Array]:
+    """Between rows and between columns; or one matrix, between all the entries."""
+    n, d1, d2 = Z.shape
+    rows = _shrunk(Z.swapaxes(1, 2).reshape(-1, d1), seen.swapaxes(1, 2).reshape(-1, d1), _by_lag)
+    columns = _shrunk(Z.reshape(-1, d2), seen.reshape(-1, d2), _by_lag)
+    if not jointly or d1 * d2 > _MOST_JOINT:
+        return [rows, columns]
+    return [_shrunk(Z.reshape(n, -1), seen.reshape(n, -1), lambda *_: np.kron(rows, columns))]
+
+
+def _precision(correlations: Array) -> Array:
+    """Pairwise estimates can have negative eigenvalues, whose size shows that of the noise."""
+    values, vectors = np.linalg.eigh(correlations)
+    return vectors / np.maximum(values, _NUGGET - min(values[0], 0)) @ vectors.T
+
+
+@dataclass(frozen=True)
+class Imputer:
+    centre: Array  # (d1, d2), like the next two
+    spread: Array
+    unseen: Array  # entries that no training sample had, which therefore say nothing
+    correlations: list[list[Array]]  # for each block
+    symmetric: bool
+
+    @classmethod
+    def learn(cls, X: Array, symmetric: bool, has_holes: bool) -> "Imputer":
+        each = X[0].size * sum(min(side, _LONGEST) for side in X.shape[1:])
+        count = np.clip((_WORK if has_holes else _WORK_IF_COMPLETE) // each, _FEWEST, _MOST)
+        probe = probe_of(X, int(count)).astype(float)
+        if has_holes:
+            probe, means = mirrored(probe, symmetric), entry_means(X, symmetric)
+        else:
+            means = X.mean(axis=0, dtype=float)
+        seen, unseen, origin = ~np.isnan(probe), np.isnan(means), _with_stand_ins(means)
+        Z = np.where(seen, probe - origin, 0)
+        Z *= np.fmax.reduce(probe, axis=0) > np.fmin.reduce(probe, axis=0)  # or it is rounding
+        centre, own = np.zeros_like(origin), np.ones(len(Z))
+        spread = _spread(Z, seen, own)
+        for _ in range(2 if has_holes else 0):  # so that a few loud samples do not set the model
+            squares = (((Z - centre) * seen / spread) ** 2).sum(axis=(1, 2))
+            own = 1 / (_QUIET + squares / np.maximum(seen.sum(axis=(1, 2)), 1))
+            centre = np.tensordot(own, Z, 1) / (np.tensordot(own, seen, 1) + TINY)
+            spread = _spread((Z - centre) * seen, seen, own)
+        Z = ((Z - centre) * seen * np.sqrt(own)[:, None, None] / spread).astype(np.float32)
+        marks = seen.astype(np.float32)
+        found = [_correlations(Z[:, *b], marks[:, *b], has_holes) for b in _blocks(X.shape[1:])]
+        return cls(origin + centre, spread, unseen, found, symmetric)
+
+    @cached_property
+    def _precisions(self) -> list[list[Array]]:
+        return [[_precision(part) for part in block] for block in self.correlations]
+
+    def fill(self, X: Array) -> Array:
+        """A copy of X without holes. Each matrix is filled from its own entries alone."""
+        filled = X.astype(np.result_type(X.dtype, np.float32))
+        filled[:, self.unseen] = self.centre[self.unseen]
+        (holed,) = np.nonzero(np.isnan(filled).any(axis=(1, 2)))
+        precisions = self._precisions if len(holed) else []
+
+        def fill_some(rows: slice) -> None:
+            stop_if_interrupted()
+            given = mirrored(filled[holed[rows]], self.symmetric)
+            Z = np.where(self.unseen, np.nan, (given - self.centre) / self.spread)
+            for block, precision in zip(_blocks(X.shape[1:]), precisions, strict=True):
+                Z[:, *block] = _expected(Z[:, *block], precision)
+            guess = self.centre + Z * np.where(np.isfinite(self.spread), self.spread, 0)
+            guess = (guess + guess.swapaxes(1, 2)) / 2 if self.symmetric else guess
+            filled[holed[rows]] = np.where(np.isnan(given), guess, given)
+
+        if len(holed):
+            pieces = list(gen_batches(len(holed), max(1, _PIECE // X[0].size)))
+            in_threads(fill_some, pieces, worth_it=True)
+        return filled
+
+
+def _spread(deviations: Array, seen: Array, weights: Array) -> Array:
+    """Infinite for an entry that never varies, which then says nothing and is filled as it is."""
+    squares, counts = np.tensordot(weights, deviations**2, 1), np.tensordot(weights, seen, 1)
+    spread = np.sqrt(squares / (counts + TINY))
+    return np.where((spread > 0) & (seen.sum(axis=0) > 1), spread, np.inf)
+
+
+def _expected(Z: Array, precision: list[Array]) -> Array:
+    """The values in the holes that minimise zᵀQz, by conjugate gradients for each matrix."""
+
+    def times(values: Array) -> Array:
+        if len(precision) == 1:
+            return (values.reshape(len(values), -1) @ precision[0]).reshape(values.shape)
+        return precision[0] @ (values.reshape(-1, Z.shape[2]) @ precision[1]).reshape(Z.shape)
+
+    def dots(first: Array, second: Array) -> Array:
+        return np.einsum("ist,ist->i", first, second)[:, None, None]
+
+    holes = np.isnan(Z) * 1.0
+    Z = np.nan_to_num(Z)
+    direction = residual = -times(Z) * holes
+    size = dots(residual, residual)
+    floor = 1e-20 * size + TINY  # past convergence, the steps would be rounding over rounding
+    for _ in range(_STEPS):
+        pushed = times(direction) * holes
+        length = size / (dots(direction, pushed) + floor)
+        Z += length * direction
+        residual = residual - length * pushed
+        size, before = dots(residual, residual), size
+        direction = residual + size / (before + floor) * direction
+    return Z
+
+
+def mirrored(X: Array, symmetric: bool) -> Array:
+    """An edge that is missing on one side of the diagonal only is not missing."""
+    return np.where(np.isnan(X), X.swapaxes(1, 2), X) if symmetric else X
+
+
+def entry_means(X: Array, symmetric: bool) -> Array:
+    """Of what is there; NaN where nothing is. An entry that never varies gets its exact value."""
+    first = np.fmax.reduce(X, axis=0).astype(float)
+    first = np.fmax(first, first.T) if symmetric else first
+    totals, counts = np.zeros((2, *X.shape[1:]))
+    for rows in gen_batches(len(X), max(1, _PIECE // X[0].size)):
+        piece = mirrored(X[rows], symmetric) - first
+        totals, counts = totals + np.nansum(piece, axis=0), counts + (~np.isnan(piece)).sum(axis=0)
+    return first + totals / np.maximum(counts, 1)
+
+
+def _with_stand_ins(means: Array) -> Array:
+    """Any constant would serve an entry that is never seen, but a wild one would upset windows."""
+    seen = ~np.isnan(means)
+    return np.where(seen, means, np.median(means[seen]) if seen.any() else 0.0)
+
+
+def with_means(X: Array, symmetric: bool) -> Array:
+    """The plainest filling, in which an entry borrows nothing from the others."""
+    X = mirrored(X, symmetric)
+    return np.where(np.isnan(X), _with_stand_ins(entry_means(X, False)).astype(X.dtype), X)
+
+
+def cross_filled(X: Array, imputer: Imputer, folds: list[Fold]) -> Array:
+    """X, with each held-out sample filled as a new one would be: from its fold's training part.
+
+    Many folds are taken in a few batches. Samples that are never held out get `imputer`.
+    """
+    filled, left = np.empty(X.shape, np.result_type(X.dtype, np.float32)), np.ones(len(X), bool)
+    batches = []
+    for first in range(min(len(folds), _CROSS_FITS)):
+        trains, tests = zip(*folds[first::_CROSS_FITS], strict=True)
+        train = np.flatnonzero(np.bincount(np.concatenate(trains)) >= len(trains))
+        test = np.unique(np.concatenate(tests))
+        if len(train) > 1 and left[test].any():
+            batches.append((train, test[left[test]]))
+            left[test] = False
+
+    def fill(batch: tuple[Array, Array]) -> None:
+        train, test = batch
+        own = Imputer.learn(X[train], imputer.symmetric, has_holes=True)
+        part = own.fill(X[test])
+        part[:, own.unseen] = imputer.centre[own.unseen]  # the same constant in every fold
+        filled[test] = part
+
+    in_threads(fill, batches, worth_it=True)
+    if left.any():
+        filled[left] = imputer.fill(X[left])
+    return filled
