@@ -12,6 +12,8 @@ nav:
       - vignettes/5_network_study.md
       - vignettes/6_r_and_python.md
       - vignettes/7_theorems.md
+      - vignettes/8_signals.md
+      - vignettes/9_clinical_panel.md
   - Guide:
       - settings.md
       - inputs.md

@@ -61,8 +61,10 @@ def last_value(X):
 
 
 def peers(X, y, new):
+    seen = ~np.isnan(X).all(axis=0)  # the trees fail on an entry that is always missing
+
     def flat(matrices):
-        return matrices.reshape(len(matrices), -1)
+        return matrices[:, seen]
 
     found = {
         "trees": HistGradientBoostingClassifier(max_iter=60)

@@ -32,7 +32,7 @@ print(f"error, matrix kernel: {1 - model.score(new, truth):.3f}  ({model.kernel_
 # %% [markdown]
 # ## Reading the model
 #
-# A kernel model has no `coef_`. Its loadings say which rows it uses, and you can probe the
+# A kernel model has no `coef_`. Its importances say which rows it uses, and you can probe the
 # function itself by predicting on altered matrices. Here we scale one row at a time.
 
 # %%

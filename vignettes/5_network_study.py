@@ -9,7 +9,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from settings import QUICK
 
 import smmk
 from smmk import plots
@@ -25,40 +24,64 @@ edges = np.triu(edges, 1) + np.triu(edges, 1).swapaxes(1, 2)
 X = [pd.DataFrame(matrix, regions, regions) for matrix in edges]
 y = rng.logistic(size=n) < 0.35 * edges[:, causal][:, :, causal].sum(axis=(1, 2)) + 2 * ageing
 
-options = {"rank": 1, "support": (4, 4), "random_state": 0}
-unadjusted = smmk.LevelSetClassifier(**options).fit(X, y)
-model = smmk.LevelSetClassifier(**options).fit(X, y, covariates=people)
+model = smmk.LevelSetClassifier(random_state=0).fit(X, y, covariates=people)
 
-_, axes = plt.subplots(1, 2, figsize=(10, 4.2), layout="constrained")
-plots.plot_coefficients(unadjusted, ax=axes[0]).set_title("unadjusted")
-plots.plot_coefficients(model, ax=axes[1]).set_title("adjusted for age and sex")
+# %% [markdown]
+# ## Do the networks add anything to age and sex?
+#
+# Nested cross-validation scores the covariates alone on the same folds, and gives the gain with
+# its interval.
+
+# %%
+report = model.cross_validate(X, y, covariates=people)
+print(report.scores.loc[["log loss", "AUC"]].round(3).to_string())
+
+# %% [markdown]
+# ## Which regions?
+#
+# The p-values are adjusted for the 24 regions, so the chance of reporting any false one is 5%.
+# They find regions 2, 7, 11 and 19. Without the covariates, the aged regions join them.
+
+# %%
+unadjusted = smmk.LevelSetClassifier(random_state=0).fit(X, y)
+for name, test in {
+    "adjusted": model.permutation_test(X, y, covariates=people),
+    "unadjusted": unadjusted.permutation_test(X, y),
+}.items():
+    print(f"{name}:", *test.to_frame("rows").query("p_value <= 0.05").row)
+
+# %% [markdown]
+# ## How large are the effects?
+#
+# Each of the six causal edges adds 0.7 to the log odds, and a year of age adds 0.2.
+
+# %%
+model.intervals(X, y, covariates=people)
+table = model.coef_table().drop(columns=["row", "column"])
+print(table.query("low > 0 or high < 0").round(3).to_string(index=False))
+
+_, (left, right) = plt.subplots(1, 2, figsize=(10, 4.2), layout="constrained")
+plots.plot_coefficients(model, standardised=True, alpha=0.05, ax=left)
+plots.plot_importance(model, top=8, ax=right)
 plt.show()
 
 # %% [markdown]
-# The adjusted model finds regions 2, 7, 11 and 19. Since the matrices are symmetric, so is B.
-# If you do not know how many regions to keep, use `support="auto"`.
-#
-# ## How sure are we?
-#
-# The permutation test asks whether the networks add anything to age and sex. The bootstrap shows
-# how often each region is selected.
+# Dots mark the edges whose adjusted p-value is at most 0.05. The summary gathers all of this.
 
 # %%
-model.permutation_test(X, y, covariates=people)
-result = model.bootstrap(X, y, covariates=people, n_resamples=20 if QUICK else 200)
 print(model.summary())
-plt.figure(figsize=(10, 2.5))
-plt.bar(regions, result.row_frequency, color=np.where(causal, "C3", "C0"))
-plt.xticks(rotation=90)
-plt.ylabel("share of resamples")
-plt.show()
 
 # %% [markdown]
-# As a check, take an outcome that depends on age alone. Without the covariates the networks seem
-# informative, because they reveal age. With them, they should not.
+# ## A check with shuffled labels
+#
+# No region, and no edge, should be found.
 
 # %%
-by_age = rng.logistic(size=n) < 2 * ageing
-for name, covariates in {"unadjusted": None, "adjusted": people}.items():
-    null = smmk.LevelSetClassifier(**options).fit(X, by_age, covariates=covariates)
-    print(f"{name}: p = {null.permutation_test(X, by_age, covariates=covariates).p_value:.3f}")
+shuffled = rng.permutation(y)
+null = smmk.LevelSetClassifier(random_state=0).fit(X, shuffled)
+found = null.intervals(X, shuffled).to_frame("coef")
+print("intervals that exclude zero:", len(found.query("low > 0 or high < 0")))
+print("least p-value of a region:", null.permutation_test(X, shuffled).row_p_values.min())
+print(
+    "highest bootstrap frequency:", null.bootstrap(X, shuffled, n_resamples=50).row_frequency.max()
+)

@@ -11,6 +11,7 @@ from smmk.runtime.arrays import Array
 
 _KEPT = 3  # kernels that get the dearer losses
 _PROMISE = 0.6  # by this share of the loss a side may trail, and still win at a low rank
+_NEARLY = 0.05  # of the loss, besides a standard error
 _SEGMENTS = 3  # a beginning, a middle and an end
 _MOST_POSITIONS = 64  # of an ordered axis that are still compared one by one
 _MOST_CHANNELS = 128  # of a covariance, whose logarithm takes their cube
@@ -54,21 +55,20 @@ def shortlist(screened: list[Result]) -> dict[MatrixKernel | None, bool]:
     """The kernels for the search, and for each whether it gets the dear fits of low rank.
 
     A low rank learns which positions matter. That may pay on a side that shows promise, unless
-    windows or pooling over segments have taken the lead from it.
+    windows or pooling over time do about as well already.
     """
     leader = best_of(screened)
     ranked = sorted(screened, key=lambda result: result.loss)
     by_kernel = {result.setting.kernel: result for result in ranked if result.setting.kernel}
     kernels: dict[MatrixKernel | None, bool] = {None: True}
     kernels |= dict.fromkeys(list(by_kernel)[:_KEPT], False)
-    is_signal = any(kernel.windows for kernel in by_kernel)
+    over_time = [result for k, result in by_kernel.items() if k.windows or k.pooling == _SEGMENTS]
+    if any(result.is_close_to(leader, _NEARLY * abs(leader.loss)) for result in over_time):
+        return kernels
     for side in AXES:
-        plain = (k for k in by_kernel if side in k.sides and not k.is_pooled(side))
-        if kernel := next(plain, None):
-            result = by_kernel[kernel]
-            promising = not is_signal and result.loss - leader.loss <= _PROMISE * abs(leader.loss)
-            # Three or more classes are fitted one by one, which only the leader is worth.
-            close = result.is_close_to(leader) and (result.scores.shape[1] == 1 or result is leader)
-            if promising or close:
-                kernels[kernel] = True
+        plain = next((k for k in by_kernel if side in k.sides and not k.is_pooled(side)), None)
+        # Three or more classes are fitted one by one, which in a signal only the leader is worth.
+        slack = 0 if over_time and leader.scores.shape[1] > 1 else _PROMISE * abs(leader.loss)
+        if plain and by_kernel[plain].loss <= leader.loss + slack:
+            kernels[plain] = True
     return kernels

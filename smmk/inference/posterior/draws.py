@@ -55,6 +55,9 @@ class Posterior:
         copy.table -= free.astype(np.float32) @ self._explained[0]
         copy.table /= self._unit
         entries -= free @ self._explained[1]
+        # Beside a link with a level of its own, an intercept would only slow the chains.
+        self._used = np.append(not likelihood.has_noise, np.ones(free.shape[1] - 1))
+        free = free * self._used
         free, entries, targets = (
             a.astype(np.float32, "C") for a in (free, entries.T, sample.targets.T)
         )
@@ -83,7 +86,7 @@ class Posterior:
     def _in_original_units(self, chains: Chains) -> tuple[Array, Array, Array]:
         coef, free, effects = chains.coefficients(chains.point)
         coef = coef / self._unit
-        free = free - coef.reshape(*coef.shape[:2], -1) @ self._explained[0].T
+        free = free * self._used - coef.reshape(*coef.shape[:2], -1) @ self._explained[0].T
         free = free - effects @ self._explained[1].T
         coef = np.ascontiguousarray(self._coordinates.back(self._copy.original(coef)))
         coef.reshape(*coef.shape[:2], -1)[..., self._outstanding] += effects / self._spreads
