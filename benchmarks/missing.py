@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from smmk import LevelSetClassifier, datasets
 
-SIGNALS = "basic_motions racket_sports epilepsy pen_digits robot_failures".split()
+SIGNALS = ["basic_motions", "racket_sports", "epilepsy", "pen_digits", "robot_failures"]
 MOST_TESTED = 500
 NEAREST = 20  # predictors for each entry in iterative imputation, which is slow with all
 
@@ -29,7 +29,7 @@ def vowels(padded):
 
 
 def liver():
-    """Log tests at five visits in the first three and a half years; the next five years' outcome."""
+    """Log tests at five visits within 3.5 years, and the outcome of the next five years."""
     data = datasets.load_liver()
     visits, patients = data.visits, data.patients
     visits["visit"] = pd.cut(visits.day / 365.25, [-1, 0.25, 0.75, 1.5, 2.5, 3.5], labels=False)

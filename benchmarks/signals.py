@@ -10,7 +10,14 @@ from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSp
 
 from smmk import LevelSetClassifier, datasets
 
-SIGNALS = "basic_motions racket_sports epilepsy pen_digits japanese_vowels robot_failures".split()
+SIGNALS = [
+    "basic_motions",
+    "racket_sports",
+    "epilepsy",
+    "pen_digits",
+    "japanese_vowels",
+    "robot_failures",
+]
 STUDIES = ["serology", "eeg_alcohol", "adhd_frontal"]
 MOST_TESTED = 2000
 

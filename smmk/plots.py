@@ -1,6 +1,7 @@
 """Plots of fitted models. Each takes optional axes, and returns the axes that it drew on.
 
-A model may be a Pipeline that ends in one. With three or more classes, `label` picks the class to show.
+A model may be a Pipeline that ends in one. With three or more classes, `label` picks the
+class to show.
 """
 
 from collections.abc import Sequence

@@ -223,3 +223,37 @@ def test_covariates_reach_a_pipeline_or_the_error_says_what_to_do():
         )
         with pytest.raises(ValueError, match=r"use smmk\.cross_validate"):
             cross_val_predict(model, VALUES, y, params={"covariates": z})
+
+
+def test_an_unsorted_long_table_is_never_paired_by_position():
+    X, model = LONG.sample(frac=1, random_state=0), MatrixClassifier(**FIXED)
+    for call in (
+        lambda: model.fit(X, Y.reset_index(drop=True)),
+        lambda: make_pipeline(MatrixScaler(), model).fit(X, Y.to_numpy()),
+        lambda: smmk.cross_validate(model, X, Y, cv=np.arange(60) // 30),
+    ):
+        with pytest.raises(ValueError, match="not sorted"):
+            call()
+
+
+def test_visits_that_count_from_zero_are_labels():
+    frames, y = [pd.DataFrame(x, MARKERS) for x in VALUES], Y.to_numpy()
+    model = MatrixClassifier(**FIXED).fit(frames, y)
+    batch = [frames[0][[0, 1, 2]], frames[1][[0, 2, 3]], frames[2][[1]], frames[3][[]]]
+    alone = np.concatenate([model.decision_function([frame]) for frame in batch])
+    for count in (2, 3, 4):
+        np.testing.assert_allclose(model.decision_function(batch[:count]), alone[:count])
+    with pytest.raises(ValueError, match="label '4'"):
+        model.predict([frames[0].set_axis([1, 2, 3, 4], axis=1)])
+    uneven = [frame.drop(columns=3 if k % 2 else 1) for k, frame in enumerate(frames)]
+    assert model.fit(uneven, y).coef_.shape == (3, 4)
+    ragged = [frames[0], *(frame[[0, 1, 2]] for frame in frames[1:])]
+    assert smmk.cross_validate(make_pipeline(MatrixScaler(), model), ragged, y).scores.size
+
+
+def test_a_full_grid_of_columns_keeps_its_order():
+    columns = pd.MultiIndex.from_product(
+        [["pre", "during", "post"], ["-200ms", "-100ms", "0", "5"]]
+    )
+    model = MatrixClassifier(**FIXED).fit(pd.DataFrame(VALUES.reshape(60, -1), IDS, columns), Y)
+    np.testing.assert_allclose(model.coef_, REFERENCE.coef_)

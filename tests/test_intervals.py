@@ -127,7 +127,7 @@ def test_the_regressor_covers_its_mean(link):
     mean = 100 + 10 * link(data.score)
     y = mean + np.random.default_rng(0).normal(0, 3, 500)
     model = LevelSetRegressor(random_state=0).fit(data.X[:250], y[:250])
-    found = model.intervals(data.X[:250], y[:250], X_new=data.X[250:])
+    found = model.intervals(data.X[:250], y[:250], X_new=data.X[250:], n_draws=2400)
     assert covered(found, "prediction", mean[250:]) > 0.85 and width(found, "prediction") < 6
 
 

@@ -206,3 +206,47 @@ def test_the_other_inference_methods_take_holes():
     np.testing.assert_allclose(model.intervals(X, y).prediction, model.predict_proba(X)[:, 1])
     assert model.cross_validate(X, y).scores.estimate["AUC"] > 0.85
     assert model.bootstrap(X, y, n_resamples=10).row_frequency[:2].min() > 0.7
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_sample_that_lacks_what_matters_is_not_overconfident(kernel):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1400, 6, 3))
+    y = 2 * X[:, 4, 0] - 2 * X[:, 5, 0] + rng.logistic(size=1400) > 3
+    model = LevelSetClassifier(kernel=kernel, rank=1, loss="logistic", random_state=0)
+    model.fit(X[:400], y[:400])
+    early, half = X[400:].copy(), X[400:].copy()
+    early[:, 1:] = half[:, 5] = np.nan
+    assert model.predict_proba(early)[:, 1].mean() == pytest.approx(y.mean(), abs=0.09)
+    if kernel == "linear":
+        assert model.predict_proba(half)[:, 1].mean() == pytest.approx(y.mean(), abs=0.035)
+        found = model.intervals(X[:400], y[:400], X_new=early[:20])
+        assert np.mean((found.prediction_low < y.mean()) & (y.mean() < found.prediction_high)) > 0.8
+
+
+def test_the_variance_of_the_missing_part_is_the_normal_one():
+    X, coef = panel(3000)[0], np.random.default_rng(0).normal(size=(4, 8))
+    given, covariance = holed(X[:10]), np.kron(ROWS, COLUMNS)
+    expected = [
+        coef.ravel()[m] @ np.linalg.solve(np.linalg.inv(covariance)[m][:, m], coef.ravel()[m])
+        for m in np.isnan(given).reshape(10, -1)
+    ]
+    np.testing.assert_allclose(
+        Imputer.learn(X, False, False).variances(given, coef), expected, 0.15
+    )
+
+
+def test_an_entry_that_two_samples_have_does_no_harm():
+    X, y = panel(200)
+    rare = X.copy()
+    rare[2:, 3, 7], rare[1, 3, 7] = np.nan, rare[0, 3, 7] + 1e-3
+    X[:, 2, 7] = np.nan
+    assert LevelSetClassifier(random_state=0).fit(rare, y).score(X, y) > 0.8
+
+
+def test_constant_entries_do_not_make_a_sample_observed():
+    X, y = panel(200)
+    X[:, 0, 0] = 1
+    new = np.where(X[:1] == 1, 1, np.nan)
+    model = LevelSetClassifier(random_state=0).fit(X, y)
+    assert model.predict_proba(new)[0, 1] == pytest.approx(y.mean())

@@ -65,7 +65,7 @@ def test_the_table_gives_the_whole_effect_of_an_edge(study):
 
 
 def test_plots_show_what_inference_found(study):
-    model, edges, _ = study
+    model = study[0]
     ax = plots.plot_coefficients(model, standardised=True, alpha=0.01)
     assert ax.images[0].get_array()[2, 7] == model.coef_table().standardised.max()
     assert sorted(map(tuple, ax.collections[0].get_offsets())) == [(2, 7), (7, 2)]

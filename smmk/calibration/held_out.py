@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from smmk.calibration.regression import regress
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 
@@ -118,14 +119,16 @@ def smoothed(targets: Array, weights: Array) -> Array:
     return targets + share * (means.clip(1e-6, 1 - 1e-6) - targets)
 
 
-def covariates_alone(sample: Sample) -> Array:
-    """(outputs, 1 + covariates): each output's logistic regression on the covariates."""
+def covariates_alone(sample: Sample, classify: bool) -> Array:
+    """(outputs, 1 + covariates): each class's logistic regression on the covariates, or else a
+    linear one."""
+    if not classify:
+        (free, back), roots = whitened(sample.covariates), np.sqrt(sample.weights)[:, None]
+        return (back @ np.linalg.lstsq(roots * free, roots * sample.targets)[0]).T
     if sample.covariates.shape[1] == 1:
         return logit(sample.means)[:, None]
     everything = HeldOut.of(sample, [(np.empty(0, int), np.arange(len(sample)))], None)
     weights, nothing = everything.weights, np.empty((0, 1, len(sample)))
-    if not sample.categorical:
-        weights = everything.information(np.zeros((len(sample), 1)))
     fits = [
         regress(
             nothing, everything.free, smoothed(column[:, None], weights).T, weights, np.empty(0)

@@ -28,6 +28,7 @@ from smmk.runtime.jobs import Jobs
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
 from smmk.runtime.parallel import using_cores
 from smmk.search.folds import DEFAULT_FOLDS, is_discrete_design, own_folds
+from smmk.search.holes import attenuation
 from smmk.search.state import State
 
 T = TypeVar("T", bound=Named)
@@ -86,7 +87,8 @@ class InferringEstimator(SupervisedEstimator):
         if changed or not same:
             cause = "the samples" if not same or changed == ["order"] else changed[0]
             raise ValueError(
-                f"Pass the same X, y, weights, groups and covariates as to fit; {cause} did not match."
+                "Pass the same X, y, weights, groups and covariates as to fit; "
+                f"{cause} did not match."
             )
         return data
 
@@ -97,8 +99,9 @@ class InferringEstimator(SupervisedEstimator):
         data, state = self._read_again(X, y, sample_weight, groups, covariates), self._state
         if groups is None and own_folds(state.parameters["cv"], state.folds) is not None:
             raise ValueError(
-                "This model was fitted with its own folds, which may keep related samples together. "
-                "Say which are related with groups=; if none are, give each its own label."
+                "This model was fitted with its own folds, which may keep related samples "
+                "together. Say which are related with groups=; if none are, give each its own "
+                "label."
             )
         if groups is None:  # copies of a sample are no more evidence than the sample
             copies = duplicates_of(data.rough.inputs)
@@ -136,7 +139,12 @@ class InferringEstimator(SupervisedEstimator):
         X_new, encoded = self._read_new(X_new, covariates_new, "covariates_new")
         needed = 24.0 * n_draws * len(state.models) * X_new[0].size
         check_bytes(needed, MAX_DENSE_BYTES, "These intervals", "Use fewer draws.")
-        new = state.filled(X_new), encoded, self._respond_to(X_new, encoded)
+        new = (
+            state.filled(X_new),
+            encoded,
+            self._respond_to(X_new, encoded),
+            attenuation(state, X_new),
+        )
         tuner = self._as_fitted()._tuner(state.layout.shape)
         sample = _as_in_fit(state, data, tuner.searches)
         with using_cores(self.n_jobs):

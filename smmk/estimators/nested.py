@@ -17,6 +17,7 @@ from smmk.estimators.base import LadderEstimator
 from smmk.estimators.supervised import SupervisedEstimator, Training
 from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
 from smmk.inference.results import CrossValidation
+from smmk.inputs.containers import is_sequence_of_matrices
 from smmk.inputs.labels import in_sample_order, is_data_array, is_long, samples_of
 from smmk.inputs.matrices import read_matrices
 from smmk.inputs.responses import class_codes
@@ -163,7 +164,7 @@ def last_step(model: Any) -> tuple[Any, Pipeline | None]:
 
 def _indexable(X: Any) -> Any:
     """A dict or a long table cannot be split by position, and others' steps want arrays."""
-    if is_long(X) or isinstance(X, Mapping) or is_data_array(X):
+    if is_long(X) or isinstance(X, Mapping) or is_data_array(X) or is_sequence_of_matrices(X):
         return read_matrices(X)[0]
     return X
 

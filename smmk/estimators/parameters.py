@@ -83,7 +83,8 @@ def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
         (min(shape) if k is None else max(k.counts(shape)) for k in kernels or []),
         default=max(shape),
     )
-    why = f" ({'min(d1, d2)' if kernels == [None] else 'the most rows, columns or pooled segments of a kernel'} for shape {shape})"
+    limit = "min(d1, d2)" if kernels == [None] else "a kernel's rows, columns or pooled segments"
+    why = f" ({limit} for shape {shape})"
     lam = _choices(given["lam"], "lam", positive)
     penalty = _choices(given["penalty"], "penalty", _penalty)
     effects = _choices(given.get("effects", False), "effects", one_of(False, True))

@@ -122,7 +122,14 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
             pairs = zip(given.dims[1:], (layout.rows, layout.columns), strict=True)
             coords = {dim: names for dim, names in pairs if names} | dict(given[:, 0, 0].indexes)
             return type(given)(result, coords, given.dims)
-        if is_long(given) or has_two_levels(given) or isinstance(given, Mapping):
+        if is_long(given):  # which stays long, since its samples may be in no clear order
+            sides = (pd.Categorical(layout.names(axis), layout.names(axis)) for axis in range(2))
+            index = pd.MultiIndex.from_product([samples_of(given), *sides])
+            return pd.Series(
+                result.ravel(),
+                index.set_names([given.index.names[0], *(layout.axes or ["row", "column"])]),
+            )
+        if has_two_levels(given) or isinstance(given, Mapping):
             frames = [pd.DataFrame(matrix, layout.rows, layout.columns) for matrix in result]
             return pd.Series(frames, samples_of(given), object)
         first = np.asarray(given)[0] if hasattr(given, "__array__") else given[0]

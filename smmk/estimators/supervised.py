@@ -29,16 +29,19 @@ from smmk.inputs.matrices import (
 from smmk.inputs.outliers import without_wild_samples
 from smmk.inputs.responses import declared_order, read_groups, read_vector, read_weights
 from smmk.inputs.sample import Sample
-from smmk.inputs.structure import constant_entries, duplicates_of, is_symmetric
+from smmk.inputs.structure import constant_entries, duplicates_of, is_symmetric, probe_of
 from smmk.reporting.coefficients import measured
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
 from smmk.saving.values import is_plain
+from smmk.search import holes
 from smmk.search.contributions import KERNEL_PROBE
 from smmk.search.folds import GivenSamples, make_folds, own_folds
+from smmk.search.model import for_ladders, raw_scores
 from smmk.search.state import State
 from smmk.search.tuner import Tuner
 
+_USUAL = 40  # samples that show how much doubt holes usually bring
 NEW_LEVELS = ("error", "average")
 
 
@@ -197,6 +200,7 @@ class SupervisedEstimator(Estimator):
                 tuner.solving.seed, data.given,
             )  # fmt: skip
 
+        given = sample.inputs
         with using_cores(self.n_jobs):
             imputer = Imputer.learn(sample.inputs, state.symmetric, state.missing > 0)
             if state.missing:
@@ -213,9 +217,12 @@ class SupervisedEstimator(Estimator):
             covariate_spreads=sample.covariates[:, 1:].std(axis=0),
             fingerprint=fingerprint(data.rough, data.groups, imputer.spread),
             imputer=imputer,
-            without_X=covariates_alone(sample),
+            without_X=covariates_alone(sample, state.classes is not None),
             folds=_splitter_folds(data),
         )
+        if state.missing and holes.allows_for_holes(state) and all(m.linear for m in models):
+            variances = holes.score_variances(state, probe_of(given, _USUAL))
+            state = replace(state, usual_variance=float(np.median(variances)))
         self._finish(measured(state, sample, KERNEL_PROBE))
         return self
 
@@ -236,7 +243,10 @@ class SupervisedEstimator(Estimator):
             if quick and np.isfinite((scores := state.scores(X, covariates))[0][:, 0].sum()):
                 return scores
             with using_cores(self.n_jobs):
-                scores = state.scores(state.filled(X), covariates)
+                filled = state.filled(X)
+                scores = raw_scores(state.models, filled, covariates)
+                scores = scores if filled is X else holes.tempered(state, scores, X, covariates)
+                scores = for_ladders(state.models, scores)
         if not np.isfinite(scores[0][:, 0].sum()):
             raise ValueError("X is too large for the scale that the model was fitted on.")
         return scores
@@ -246,7 +256,7 @@ class SupervisedEstimator(Estimator):
 
     def _respond_to(self, X: Array, covariates: Array) -> Array:
         values = self._state.respond(self._scores_of(X, covariates))
-        return self._state.with_empty(values, X, covariates)
+        return holes.with_empty(self._state, values, X, covariates)
 
     def _respond(self, X: Any, covariates: Any) -> Array:
         return self._respond_to(*self._read_new(X, covariates))
@@ -273,6 +283,13 @@ class SupervisedEstimator(Estimator):
         """d1, as scikit-learn counts features along the second axis; d1 · d2 with `shape`."""
         layout = self._state.layout
         return layout.shape[0] * (layout.shape[1] if layout.tabular else 1)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns of a flat table that was read with `shape`."""
+        if not self._state.layout.features:
+            raise AttributeError("This model was not fitted to a named table with a shape.")
+        return np.array(self._state.layout.features, object)
 
     @property
     def covariate_coef_(self) -> Array:

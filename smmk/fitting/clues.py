@@ -7,7 +7,8 @@ import numpy as np
 from scipy.fft import dct
 from sklearn.utils import gen_batches
 
-from smmk.fitting.coordinates import CONSTANT, entry_variances, whitened
+from smmk.fitting.coordinates import CONSTANT, entry_variances
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import TINY, Array

@@ -1,4 +1,4 @@
-"""Linear maps of X, after which a structured penalty is a plain one; and of the covariates."""
+"""Linear maps of X, after which a structured penalty is a plain one."""
 
 from dataclasses import dataclass
 
@@ -80,17 +80,3 @@ def side_variances(variances: Array, axes: tuple[int, ...]) -> Array:
         count = varying.sum(axis, keepdims=True).clip(1)
         scales = scales * np.where(total > 0, total / count, 1)
     return scales
-
-
-def whitened(covariates: Array) -> tuple[Array, Array]:
-    """Uncorrelated unit-variance columns of the same span, ones first; and the map to them."""
-    if covariates.shape[1] == 1:
-        return np.ascontiguousarray(covariates), np.ones((1, 1))
-    varying = covariates[:, 1:]
-    mean, spread = varying.mean(axis=0), varying.std(axis=0)
-    spread[spread <= 1e-13 * np.abs(mean)] = np.inf
-    left, values, right = np.linalg.svd((varying - mean) / spread, full_matrices=False)
-    kept, root_n = values > 1e-9 * values[0], np.sqrt(len(covariates))
-    turn = right[kept].T / values[kept] / spread[:, None] * root_n
-    back = np.block([[np.ones((1, 1)), -mean[None] @ turn], [np.zeros((len(turn), 1)), turn]])
-    return np.column_stack([covariates[:, 0], left[:, kept] * root_n]).copy(order="C"), back

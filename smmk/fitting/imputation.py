@@ -23,6 +23,7 @@ _MOST_JOINT = 200  # entries whose correlations are estimated one by one
 # Multiplications spent on the correlations, with and without holes in the training data.
 _WORK, _WORK_IF_COMPLETE = 2e9, 2e7
 _FEWEST, _MOST = 8, 2000  # samples from which they are estimated
+_LEAST_SEEN = 5  # samples; fewer values show too little of an entry to use it
 _NUGGET = 0.01  # the least eigenvalue of a correlation matrix
 _QUIET = 0.3  # of the mean square; samples count in inverse proportion to theirs, plus this
 _STEPS = 20  # of conjugate gradients; a fixed number, so that no sample waits on another
@@ -78,7 +79,7 @@ def _precision(correlations: Array) -> Array:
 class Imputer:
     centre: Array  # (d1, d2), like the next two
     spread: Array
-    unseen: Array  # entries that no training sample had, which therefore say nothing
+    unseen: Array  # entries that hardly any training sample had, which are therefore ignored
     correlations: list[list[Array]]  # for each block
     symmetric: bool
 
@@ -91,7 +92,8 @@ class Imputer:
             probe, means = mirrored(probe, symmetric), entry_means(X, symmetric)
         else:
             means = X.mean(axis=0, dtype=float)
-        seen, unseen, origin = ~np.isnan(probe), np.isnan(means), _with_stand_ins(means)
+        unseen, origin = np.isnan(means), _with_stand_ins(means)
+        seen = ~np.isnan(probe) & ~unseen
         Z = np.where(seen, probe - origin, 0)
         Z *= np.fmax.reduce(probe, axis=0) > np.fmin.reduce(probe, axis=0)  # or it is rounding
         centre, own = np.zeros_like(origin), np.ones(len(Z))
@@ -110,38 +112,79 @@ class Imputer:
     def _precisions(self) -> list[list[Array]]:
         return [[_precision(part) for part in block] for block in self.correlations]
 
+    @cached_property
+    def _useful(self) -> Array:
+        return np.isfinite(self.spread) & ~self.unseen
+
+    def _holes(self, X: Array) -> Array:
+        return np.isnan(mirrored(X, self.symmetric))
+
+    def share_missing(self, X: Array) -> Array:
+        return self._holes(X)[:, self._useful].sum(axis=1) / max(self._useful.sum(), 1)
+
+    def empty(self, X: Array) -> Array:
+        """The positions of the matrices that have none of the entries that vary."""
+        if X.dtype.kind != "f" or not self._useful.any():
+            return np.empty(0, int)
+        row, column = np.argwhere(self._useful)[0]
+        (maybe,) = np.nonzero(np.isnan(X[:, row, column]))
+        return maybe[self.share_missing(X[maybe]) == 1]
+
+    def _for_holed(self, X: Array, function: Callable[[Array], None]) -> None:
+        """Call the function on the positions of the matrices with holes, a few at a time."""
+        (holed,) = np.nonzero((np.isnan(X) & ~self.unseen).any(axis=(1, 2)))
+        if len(holed) and self._precisions:  # which the threads then share
+            pieces = gen_batches(len(holed), max(1, _PIECE // X[0].size))
+            in_threads(function, [holed[rows] for rows in pieces], worth_it=True)
+
+    def _solved(self, holes: Array, known: Array, pull: Array) -> Array:
+        stop_if_interrupted()
+        found, holes = np.empty(holes.shape), holes | self.unseen
+        for block, precision in zip(_blocks(holes.shape[1:]), self._precisions, strict=True):
+            found[:, *block] = _minimised(
+                precision, holes[:, *block], known[:, *block], pull[block]
+            )
+        return found
+
     def fill(self, X: Array) -> Array:
         """A copy of X without holes. Each matrix is filled from its own entries alone."""
         filled = X.astype(np.result_type(X.dtype, np.float32))
         filled[:, self.unseen] = self.centre[self.unseen]
-        (holed,) = np.nonzero(np.isnan(filled).any(axis=(1, 2)))
-        precisions = self._precisions if len(holed) else []
 
-        def fill_some(rows: slice) -> None:
-            stop_if_interrupted()
-            given = mirrored(filled[holed[rows]], self.symmetric)
-            Z = np.where(self.unseen, np.nan, (given - self.centre) / self.spread)
-            for block, precision in zip(_blocks(X.shape[1:]), precisions, strict=True):
-                Z[:, *block] = _expected(Z[:, *block], precision)
-            guess = self.centre + Z * np.where(np.isfinite(self.spread), self.spread, 0)
+        def fill_some(rows: Array) -> None:
+            given = mirrored(filled[rows], self.symmetric)
+            known = np.nan_to_num((given - self.centre) / self.spread)
+            Z = self._solved(np.isnan(given), known, np.zeros_like(self.centre))
+            guess = self.centre + Z * np.where(self._useful, self.spread, 0)
             guess = (guess + guess.swapaxes(1, 2)) / 2 if self.symmetric else guess
-            filled[holed[rows]] = np.where(np.isnan(given), guess, given)
+            filled[rows] = np.where(np.isnan(given), guess, given)
 
-        if len(holed):
-            pieces = list(gen_batches(len(holed), max(1, _PIECE // X[0].size)))
-            in_threads(fill_some, pieces, worth_it=True)
+        self._for_holed(X, fill_some)
         return filled
+
+    def variances(self, X: Array, coef: Array) -> Array:
+        """(n,): of ⟨coef, X⟩, given the entries that each matrix has."""
+        pull, variances = coef * np.where(self._useful, self.spread, 0), np.zeros(len(X))
+
+        def measure(rows: Array) -> None:
+            holes = self._holes(X[rows])
+            variances[rows] = np.tensordot(self._solved(holes, np.zeros(holes.shape), pull), pull)
+
+        self._for_holed(X, measure)
+        return variances * (2 if self.symmetric else 1)  # an edge's two entries are one
 
 
 def _spread(deviations: Array, seen: Array, weights: Array) -> Array:
     """Infinite for an entry that never varies, which then says nothing and is filled as it is."""
     squares, counts = np.tensordot(weights, deviations**2, 1), np.tensordot(weights, seen, 1)
     spread = np.sqrt(squares / (counts + TINY))
-    return np.where((spread > 0) & (seen.sum(axis=0) > 1), spread, np.inf)
+    return np.where(
+        (spread > 0) & (seen.sum(axis=0) >= min(_LEAST_SEEN, len(seen) / 4)), spread, np.inf
+    )
 
 
-def _expected(Z: Array, precision: list[Array]) -> Array:
-    """The values in the holes that minimise zᵀQz, by conjugate gradients for each matrix."""
+def _minimised(precision: list[Array], holes: Array, known: Array, pull: Array) -> Array:
+    """The z that minimises zᵀQz / 2 - ⟨pull, z⟩ over its holes, by conjugate gradients."""
 
     def times(values: Array) -> Array:
         if len(precision) == 1:
@@ -151,9 +194,8 @@ def _expected(Z: Array, precision: list[Array]) -> Array:
     def dots(first: Array, second: Array) -> Array:
         return np.einsum("ist,ist->i", first, second)[:, None, None]
 
-    holes = np.isnan(Z) * 1.0
-    Z = np.nan_to_num(Z)
-    direction = residual = -times(Z) * holes
+    Z, holes = np.where(holes, 0.0, known), holes * 1.0
+    direction = residual = (pull - times(Z)) * holes
     size = dots(residual, residual)
     floor = 1e-20 * size + TINY  # past convergence, the steps would be rounding over rounding
     for _ in range(_STEPS):
@@ -172,14 +214,15 @@ def mirrored(X: Array, symmetric: bool) -> Array:
 
 
 def entry_means(X: Array, symmetric: bool) -> Array:
-    """Of what is there; NaN where nothing is. An entry that never varies gets its exact value."""
+    """NaN where too little is seen. An entry that never varies gets its exact value."""
     first = np.fmax.reduce(X, axis=0).astype(float)
     first = np.fmax(first, first.T) if symmetric else first
     totals, counts = np.zeros((2, *X.shape[1:]))
     for rows in gen_batches(len(X), max(1, _PIECE // X[0].size)):
         piece = mirrored(X[rows], symmetric) - first
         totals, counts = totals + np.nansum(piece, axis=0), counts + (~np.isnan(piece)).sum(axis=0)
-    return first + totals / np.maximum(counts, 1)
+    enough = counts >= min(_LEAST_SEEN, len(X) / 4)
+    return np.where(enough, first + totals / np.maximum(counts, 1), np.nan)
 
 
 def _with_stand_ins(means: Array) -> Array:
@@ -191,7 +234,8 @@ def _with_stand_ins(means: Array) -> Array:
 def with_means(X: Array, symmetric: bool) -> Array:
     """The plainest filling, in which an entry borrows nothing from the others."""
     X = mirrored(X, symmetric)
-    return np.where(np.isnan(X), _with_stand_ins(entry_means(X, False)).astype(X.dtype), X)
+    means = entry_means(X, False)
+    return np.where(np.isnan(X) | np.isnan(means), _with_stand_ins(means).astype(X.dtype), X)
 
 
 def cross_filled(X: Array, imputer: Imputer, folds: list[Fold]) -> Array:
@@ -213,7 +257,8 @@ def cross_filled(X: Array, imputer: Imputer, folds: list[Fold]) -> Array:
         train, test = batch
         own = Imputer.learn(X[train], imputer.symmetric, has_holes=True)
         part = own.fill(X[test])
-        part[:, own.unseen] = imputer.centre[own.unseen]  # the same constant in every fold
+        unseen = own.unseen | imputer.unseen
+        part[:, unseen] = imputer.centre[unseen]  # the same constant in every fold
         filled[test] = part
 
     in_threads(fill, batches, worth_it=True)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from smmk.fitting.base_model import BaseModel
-from smmk.fitting.coordinates import whitened
 from smmk.fitting.functions import LinearFunction
 from smmk.fitting.setting import Setting
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import stop_if_interrupted

@@ -15,11 +15,11 @@ from smmk.fitting import batch_losses
 from smmk.fitting.alternating import SolverSettings
 from smmk.fitting.base_model import BaseModel
 from smmk.fitting.batch_objective import BatchObjective
-from smmk.fitting.coordinates import whitened
 from smmk.fitting.functions import linear_function
 from smmk.fitting.parametrisations import Parametrisation
 from smmk.fitting.rotated import RotatedCopy
 from smmk.fitting.setting import Setting
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 from smmk.solvers.quasi_newton import MEMORY, Minima, minimise_many

@@ -6,12 +6,12 @@ import numpy as np
 
 from smmk.fitting.alternating import Result, SolverSettings, fit_path
 from smmk.fitting.base_model import BaseModel
-from smmk.fitting.coordinates import whitened
 from smmk.fitting.design_cache import design_cache
 from smmk.fitting.designs.base import Task
 from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.setting import Setting
 from smmk.fitting.spaces import Space
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 from smmk.solvers.losses import LOSSES

@@ -7,10 +7,10 @@ import numpy as np
 
 from smmk.candidates import kind_named
 from smmk.candidates.workload import FoldCache, Workload
-from smmk.fitting.coordinates import whitened
 from smmk.fitting.kernel_table import KernelTables
 from smmk.inference.clustering import likeness, some_entries
 from smmk.inference.results import Bootstrap
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.reporting.coefficients import importances, measured
 from smmk.runtime.arrays import Array
@@ -31,7 +31,7 @@ class Resampling:
 
     @cached_property
     def alike(self) -> float:
-        """The correlation, within a unit, that products of X and y have if the two are unrelated."""
+        """The correlation within a unit of products of X and y, if the two are unrelated."""
         sample = self.data.sample
         return likeness(sample.targets, self.units) * likeness(
             some_entries(sample.inputs), self.units

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from smmk.fitting.coordinates import whitened
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 

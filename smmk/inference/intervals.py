@@ -34,10 +34,11 @@ _PIECE = 1000  # predictions at a time
 
 
 def intervals(
-    state: State, sample: Sample, groups: Array | None, new: tuple[Array, Array, Array], level: float,
+    state: State, sample: Sample, groups: Array | None, new: tuple[Array, ...], level: float,
     n_draws: int, seed: int,
 ) -> Intervals:  # fmt: skip
-    """`new` is the matrices and covariates to predict, and the model's own predictions."""
+    """`new` is the matrices and covariates to predict, the model's own predictions, and the
+    factors by which holes weaken their log odds."""
     fitted = state.respond(state.scores(sample.inputs, sample.covariates))
     fitted = expit(fitted) if state.models[0].ladder is None else (fitted - state.low) / state.span
     weights = effective_weights(sample, groups, fitted)
@@ -96,7 +97,8 @@ def intervals(
         if state.classes is None:
             values += slopes.mean() * shifts @ covariates.T
         else:
-            values = expit(logit(values) + shifts @ covariates.T)
+            values = expit((logit(values) + shifts @ covariates.T) * new[3][rows])
+            values /= values.sum(axis=1, keepdims=True) if len(state.models) > 1 else 1
         return state.low + state.span * np.quantile(values, tails, axis=0)
 
     bounds = np.concatenate([predictions(rows) for rows in gen_batches(len(new[0]), _PIECE)], 2)

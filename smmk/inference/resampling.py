@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import orth
 
-from smmk.fitting.coordinates import whitened
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 
@@ -104,7 +104,7 @@ class Exchange:
         weighted = (self._unit_weights[:, None] * self._between.residuals(shuffled)).T
         shape = len(indices), self._unit_residuals.shape[1], -1
         pulls = (weighted @ features.between).reshape(shape)
-        variances = (weighted**2 @ features.squares).reshape(shape)
+        variances: Array = (weighted**2 @ features.squares).reshape(shape)
         if features.within is not None:
             pulls += np.tensordot(signs, features.within, 1)
             variances = variances + self._left_within(signs)[:, :, None] * features.within_variance

@@ -1,7 +1,6 @@
 """What the inference methods return."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,6 @@ from smmk.inputs.checks import one_of
 from smmk.inputs.order import AXES
 from smmk.reporting.frames import Frames
 from smmk.runtime.arrays import Array
-
-
-def _hidden() -> Any:
-    return field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -47,17 +42,17 @@ class Intervals(Named):
     level: float
     n_draws: int
     r_hat: float
-    prediction: Array = _hidden()
-    prediction_low: Array = _hidden()
-    prediction_high: Array = _hidden()
-    coef: Array = _hidden()
-    coef_low: Array = _hidden()
-    coef_high: Array = _hidden()
-    covariate: Array = _hidden()
-    covariate_low: Array = _hidden()
-    covariate_high: Array = _hidden()
-    row_importance_range: Array = _hidden()
-    column_importance_range: Array = _hidden()
+    prediction: Array = field(repr=False)
+    prediction_low: Array = field(repr=False)
+    prediction_high: Array = field(repr=False)
+    coef: Array = field(repr=False)
+    coef_low: Array = field(repr=False)
+    coef_high: Array = field(repr=False)
+    covariate: Array = field(repr=False)
+    covariate_low: Array = field(repr=False)
+    covariate_high: Array = field(repr=False)
+    row_importance_range: Array = field(repr=False)
+    column_importance_range: Array = field(repr=False)
     samples: pd.Index | None = field(default=None, repr=False)  # of the predictions
 
     def to_frame(self, part: str = "prediction") -> pd.DataFrame:
@@ -93,10 +88,10 @@ class Bootstrap(Named):
     """
 
     n_resamples: int
-    row_frequency: Array = _hidden()
-    column_frequency: Array = _hidden()
-    row_importance_range: Array | None = _hidden()
-    column_importance_range: Array | None = _hidden()
+    row_frequency: Array = field(repr=False)
+    column_frequency: Array = field(repr=False)
+    row_importance_range: Array | None = field(repr=False)
+    column_importance_range: Array | None = field(repr=False)
 
     def to_frame(self, part: str = "rows") -> pd.DataFrame:
         """The frequencies of the "rows" or the "columns"."""
@@ -124,10 +119,10 @@ class PermutationTest(Named):
     p_value: float
     statistic: float
     n_permutations: int
-    null: Array = _hidden()
-    row_p_values: Array | None = _hidden()
-    column_p_values: Array | None = _hidden()
-    entry_p_values: Array | None = _hidden()
+    null: Array = field(repr=False)
+    row_p_values: Array | None = field(repr=False)
+    column_p_values: Array | None = field(repr=False)
+    entry_p_values: Array | None = field(repr=False)
 
     @property
     def hypothesis(self) -> str:
@@ -161,7 +156,7 @@ class CrossValidation(Named):
     """
 
     scores: pd.DataFrame
-    observed: Array = _hidden()
-    predicted: Array = _hidden()
-    by_fold: pd.DataFrame | None = _hidden()
-    predictions: pd.DataFrame | None = _hidden()
+    observed: Array = field(repr=False)
+    predicted: Array = field(repr=False)
+    by_fold: pd.DataFrame | None = field(repr=False)
+    predictions: pd.DataFrame | None = field(repr=False)

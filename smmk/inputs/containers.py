@@ -11,6 +11,7 @@ from scipy import sparse
 
 from smmk.inputs.labels import (
     Names,
+    are_whole_numbers,
     as_text,
     is_data_array,
     is_long,
@@ -58,17 +59,37 @@ def has_two_levels(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and X.columns.nlevels > 1
 
 
-def gathered(X: Any) -> Any:
-    """`NamedMatrices` for a container of matrices, and anything else as it is."""
+def gathered(X: Any, known: tuple[Names, Names] = (None, None)) -> Any:
+    """`NamedMatrices` for a container of matrices, and anything else as it is.
+
+    Frames whose labels are all among the `known` rows and columns are laid out like those.
+    """
+    if type(X).__name__ == "Dataset":
+        raise ValueError("X is a Dataset. Pass one of its variables, or X.to_dataarray().")
     if is_data_array(X):
         return _from_data_array(X) if X.ndim == 3 else X.to_pandas()
     if is_long(X):
-        return _from_long(X)
+        return _from_long(X, learning=None in known)
     if has_two_levels(X):
         return _from_wide(X)
     if isinstance(X, Mapping) and not sparse.issparse(X):
         X = list(X.values())
-    return _from_sequence(list(X)) if _is_sequence_of_matrices(X) else X
+    if not is_sequence_of_matrices(X):
+        return X
+    matrices = [own.to_pandas() if is_data_array(own) else own for own in X]
+    if _are_parts(matrices, known):
+        return _from_uneven(matrices, pd.Index(known[0]), pd.Index(known[1]), learning=False)
+    return _from_sequence(matrices)
+
+
+def _are_parts(matrices: list, known: tuple[Names, Names]) -> bool:
+    if None in known or not all(isinstance(matrix, pd.DataFrame) for matrix in matrices):
+        return False
+    wanted = [as_text(names) for names in known]
+    if all(frame.shape == (len(wanted[0]), len(wanted[1])) for frame in matrices):
+        return False
+    within = (as_text(f.axes[k]).isin(wanted[k]).all() for f in matrices for k in range(2))
+    return all(own.is_unique for own in wanted) and all(within)
 
 
 def _axis_names(names: Any) -> list[str] | None:
@@ -87,19 +108,19 @@ def _in_natural_order(labels: pd.Index) -> pd.Index:
         return labels.sort_values()
 
     def key(label: Any) -> list:
-        parts = re.split(r"(\d+(?:\.\d+)?)", str(label))
+        parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", str(label))
         return [float(part) if k % 2 else part for k, part in enumerate(parts)]
 
     return pd.Index(sorted(labels, key=key), object)
 
 
-def _blank(n: int, rows: pd.Index, columns: pd.Index, given: int) -> Array:
+def _blank(n: int, rows: pd.Index, columns: pd.Index, given: int, learning: bool = True) -> Array:
     size = n * len(rows) * len(columns)
-    if given < _LEAST_FILLED * size:
+    if learning and given < _LEAST_FILLED * size:
         raise ValueError(
-            f"X has {len(rows):,} different rows and {len(columns):,} columns, and its samples fill "
-            f"only {given / size:.1%} of them. Give the samples common labels, such as visit numbers "
-            "instead of dates."
+            f"X has {len(rows):,} different rows and {len(columns):,} columns, and its samples "
+            f"fill only {given / size:.1%} of them. Give the samples common labels, such as "
+            "visit numbers instead of dates or of a table's line numbers."
         )
     check_bytes(
         8.0 * (size - given), MAX_DENSE_BYTES, "The missing entries of X", "Bin its labels."
@@ -115,11 +136,11 @@ def _check_keys(keys: pd.MultiIndex) -> None:
         raise ValueError("X has a value whose sample, row or column is missing.")
 
 
-def _from_long(X: pd.Series) -> NamedMatrices:
+def _from_long(X: pd.Series, learning: bool) -> NamedMatrices:
     _check_keys(X.index)
     keys = [X.index.get_level_values(k) for k in range(3)]
     labels = [keys[0].unique(), *(_in_natural_order(own.unique()) for own in keys[1:])]
-    values = _blank(len(labels[0]), labels[1], labels[2], len(X))
+    values = _blank(len(labels[0]), labels[1], labels[2], len(X), learning)
     where = tuple(own.get_indexer(key) for own, key in zip(labels, keys, strict=True))
     values[where] = real_values(X, "X")
     return NamedMatrices(
@@ -135,7 +156,9 @@ def _from_wide(X: pd.DataFrame) -> NamedMatrices:
     if keys.nlevels != 2:
         raise ValueError(f"The columns of X have {X.columns.nlevels} levels, where two are needed.")
     _check_keys(keys)
-    rows, columns = (_in_natural_order(keys.unique(k)) for k in range(2))
+    rows, columns = keys.unique(0), keys.unique(1)
+    if not keys.equals(pd.MultiIndex.from_product([rows, columns])):  # which is an order of its own
+        rows, columns = _in_natural_order(rows), _in_natural_order(columns)
     values = _blank(len(X), rows, columns, X.size)
     where = (
         rows.get_indexer(keys.get_level_values(0)),
@@ -145,7 +168,7 @@ def _from_wide(X: pd.DataFrame) -> NamedMatrices:
     return NamedMatrices(values, names_of(rows), names_of(columns), _axis_names(keys.names))
 
 
-def _is_sequence_of_matrices(X: Any) -> bool:
+def is_sequence_of_matrices(X: Any) -> bool:
     boxed = isinstance(X, (list, tuple)) or getattr(X, "dtype", None) == np.dtype("O")
     if not boxed or not len(X):
         return False
@@ -164,7 +187,6 @@ def _all_labels(axes: list[pd.Index]) -> pd.Index:
 
 
 def _from_sequence(matrices: list) -> Any:
-    matrices = [own.to_pandas() if is_data_array(own) else own for own in matrices]
     shapes = [np.shape(matrix) for matrix in matrices]
     labelled = [k for k, m in enumerate(matrices) if isinstance(m, (pd.DataFrame, pd.Series))]
     if len(labelled) == len(matrices) and {len(shape) for shape in shapes} == {2}:
@@ -172,7 +194,7 @@ def _from_sequence(matrices: list) -> Any:
         if any(shape != (len(rows), len(columns)) for shape in shapes) and not _by_position(
             matrices
         ):
-            return _from_uneven(matrices, rows, columns)
+            return _from_uneven(matrices, rows, columns, learning=True)
     for k, shape in enumerate(shapes):
         if shape != shapes[0]:
             raise ValueError(
@@ -199,15 +221,20 @@ def _by_position(frames: list[pd.DataFrame]) -> bool:
     """Whether frames of one shape differ in labels only in that some have pandas' default ones."""
     if len({frame.shape for frame in frames}) > 1:
         return False
-    named = (
-        {frozenset(as_text(f.axes[k])) for f in frames if not is_numbering(f.axes[k])}
-        for k in range(2)
-    )
-    return all(len(sets) <= 1 for sets in named)
+    for axis in range(2):
+        own = [frame.axes[axis] for frame in frames]
+        named = {frozenset(as_text(labels)) for labels in own if not is_numbering(labels)}
+        # Beside other whole numbers, 0, 1, 2, ... are visits or times too.
+        numbered = any(map(is_numbering, own)) and any(map(are_whole_numbers, named))
+        if len(named) > 1 or (numbered and named != {frozenset(map(str, range(len(own[0]))))}):
+            return False
+    return True
 
 
-def _from_uneven(frames: list[pd.DataFrame], rows: pd.Index, columns: pd.Index) -> NamedMatrices:
-    values = _blank(len(frames), rows, columns, sum(frame.size for frame in frames))
+def _from_uneven(
+    frames: list[pd.DataFrame], rows: pd.Index, columns: pd.Index, learning: bool
+) -> NamedMatrices:
+    values = _blank(len(frames), rows, columns, sum(frame.size for frame in frames), learning)
     wanted, places = (as_text(rows), as_text(columns)), []
     for k, frame in enumerate(frames):
         own = [as_text(labels) for labels in frame.axes]
@@ -215,12 +242,12 @@ def _from_uneven(frames: list[pd.DataFrame], rows: pd.Index, columns: pd.Index) 
             raise ValueError(f"X[{k}] has the label {repeated[0]!r} more than once.")
         places.append([all_of.get_indexer(some) for all_of, some in zip(wanted, own, strict=True)])
         values[k][np.ix_(*places[-1])] = real_values(frame, f"X[{k}]")
-    for axis, name in enumerate(("rows", "columns")):
+    for axis, name in enumerate(("rows", "columns") if learning else ()):
         uses = np.bincount(np.concatenate([place[axis] for place in places]))
         for k, place in enumerate(places):
-            if len(place[axis]) and uses[place[axis]].max() == 1:
+            if 0 < len(place[axis]) < len(uses) and uses[place[axis]].max() == 1:
                 raise ValueError(
-                    f"The {name} of X[{k}] do not match those of any other sample by name. To match "
-                    "by position, pass arrays."
+                    f"The {name} of X[{k}] do not match those of any other sample by name. To "
+                    "match by position, pass arrays."
                 )
     return NamedMatrices(values, names_of(rows), names_of(columns))

@@ -93,10 +93,11 @@ class CovariateCode:
         if covariates is None:
             if self.levels:
                 raise ValueError(
-                    "This model was fitted with covariates; pass covariates= too. Some scikit-learn "
-                    "tools pass nothing on when they predict: use smmk.cross_validate for "
-                    "cross_val_predict and named scorers, and best_estimator_ for a search's "
-                    "predictions. A LevelSetClassifier needs no CalibratedClassifierCV."
+                    "This model was fitted with covariates; pass covariates= too. Some "
+                    "scikit-learn tools pass nothing on when they predict: use "
+                    "smmk.cross_validate for cross_val_predict and named scorers, and "
+                    "best_estimator_ for a search's predictions. A LevelSetClassifier needs no "
+                    "CalibratedClassifierCV."
                 )
             return np.ones((n, 1))
         frame = _frame(covariates, n)
@@ -121,8 +122,8 @@ class CovariateCode:
                 codes = as_text(levels).get_indexer(as_text(text))
             if codes.min() < 0 and not average_new:
                 raise ValueError(
-                    f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the fit. "
-                    "To predict for an average level, set new_levels='average'."
+                    f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the "
+                    "fit. To predict for an average level, set new_levels='average'."
                 )
             first = sum(part.shape[1] for part in parts)
             own = slice(first, first + len(levels) - 1)
@@ -143,3 +144,17 @@ class CovariateCode:
                 new = ~np.isin(encoded[:, own] @ place, training[:, own] @ place)
                 encoded[new, own] = training[:, own].mean(axis=0)
         return encoded
+
+
+def whitened(covariates: Array) -> tuple[Array, Array]:
+    """Uncorrelated unit-variance columns of the same span, ones first; and the map to them."""
+    if covariates.shape[1] == 1:
+        return np.ascontiguousarray(covariates), np.ones((1, 1))
+    varying = covariates[:, 1:]
+    mean, spread = varying.mean(axis=0), varying.std(axis=0)
+    spread[spread <= 1e-13 * np.abs(mean)] = np.inf
+    left, values, right = np.linalg.svd((varying - mean) / spread, full_matrices=False)
+    kept, root_n = values > 1e-9 * values[0], np.sqrt(len(covariates))
+    turn = right[kept].T / values[kept] / spread[:, None] * root_n
+    back = np.block([[np.ones((1, 1)), -mean[None] @ turn], [np.zeros((len(turn), 1)), turn]])
+    return np.column_stack([covariates[:, 0], left[:, kept] * root_n]).copy(order="C"), back

@@ -44,6 +44,10 @@ def places_of(labels: Names, wanted: Names) -> Array | None:
     return every.get_indexer(some)
 
 
+def are_whole_numbers(labels: Any) -> bool:
+    return bool(as_text(labels).str.fullmatch(r"-?\d+").all())
+
+
 def order_of(labels: Any, wanted: Any, what: str) -> Array | slice:
     """The positions in `labels` that give the `wanted` order. Either may be None."""
     if labels is None:
@@ -113,12 +117,20 @@ def _following(wanted: pd.Index, values: Any, name: str) -> Any:
     elif isinstance(values, Mapping) and name not in ("covariates", "covariates_new"):
         values = pd.Series(values)
     index = values.index if isinstance(values, (pd.Series, pd.DataFrame)) else None
-    if index is None or len(index) == len(wanted) or is_numbering(index) or is_numbering(wanted):
+    if index is None or len(index) == len(wanted) or is_numbering(wanted):
         return values
     present = as_text(wanted).isin(as_text(index))
+    if is_numbering(index) and not present.all():
+        return values
     if present.any() and not present.all():
         raise ValueError(f"{name} has nothing for the sample {wanted[~present].tolist()[0]!r}.")
     return values[as_text(index).isin(as_text(wanted))] if present.any() else values
+
+
+def _goes_by_position(values: Any, samples: pd.Index) -> bool:
+    if isinstance(values, (pd.Series, pd.DataFrame)):
+        return is_numbering(values.index) and set(as_text(values.index)) != set(as_text(samples))
+    return hasattr(values, "__len__")
 
 
 def in_sample_order(X: Any, **arguments: Any) -> list[Any]:
@@ -128,9 +140,9 @@ def in_sample_order(X: Any, **arguments: Any) -> list[Any]:
     """
     if (samples := samples_of(X)) is not None:
         arguments = {name: _following(samples, own, name) for name, own in arguments.items()}
-    if is_long(X) and not samples.is_monotonic_increasing:  # type: ignore[union-attr]
+    if samples is not None and is_long(X) and not samples.is_monotonic_increasing:
         for name, own in arguments.items():
-            if name != "cv" and own is not None and not isinstance(own, (pd.Series, pd.DataFrame)):
+            if _goes_by_position(own, samples):
                 raise ValueError(
                     f"The samples of X are not sorted, so it is unclear how {name} pairs up with "
                     f"them. Index {name} by sample, or sort both."

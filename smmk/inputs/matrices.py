@@ -9,7 +9,15 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from smmk.inputs.containers import RESHAPE_HINT, NamedMatrices, gathered, real_values
-from smmk.inputs.labels import Names, is_data_array, names_of, order_of, places_of
+from smmk.inputs.labels import (
+    Names,
+    are_whole_numbers,
+    as_text,
+    is_data_array,
+    names_of,
+    order_of,
+    places_of,
+)
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import in_slices
 
@@ -100,7 +108,8 @@ def check_length(X: Array, n: int) -> None:
     if len(X) != n:
         hint = ""
         if n == X.shape[2] or X.shape[1:] == (n, 1):
-            hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)."
+            hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)"
+            hint += ", or transpose a DataArray."
         elif X.shape[2] == 1 and len(X) > n:
             hint = f" {RESHAPE_HINT}"
         raise ValueError(
@@ -111,7 +120,7 @@ def check_length(X: Array, n: int) -> None:
 def read_like(X: Any, fitted: Layout, owner: str) -> Array:
     """New matrices in the fitted shape. Named ones are put in the fitted order, and any rows or
     columns that they lack are missing."""
-    X, layout = read_matrices(in_fitted_dims(X, fitted))
+    X, layout = _read(gathered(in_fitted_dims(X, fitted), (fitted.rows, fitted.columns)))
     if fitted.tabular and layout.flat:
         table = Layout((fitted.shape[0] * fitted.shape[1], 1), fitted.features, flat=True)
         return _matched(X, layout, table, owner).reshape(len(X), *fitted.shape)
@@ -148,6 +157,8 @@ def _matched(X: Array, layout: Layout, fitted: Layout, owner: str) -> Array:
             hint = " For a single matrix, pass [X]."
         elif X.shape[:2] == (d1, d2):
             hint = " The samples seem to be on the last axis: pass np.moveaxis(X, -1, 0)."
+        elif layout.flat:
+            hint = f" {RESHAPE_HINT}"
         elif strangers := _strangers(layout.rows, fitted.rows) + _strangers(
             layout.columns, fitted.columns
         ):
@@ -155,6 +166,10 @@ def _matched(X: Array, layout: Layout, fitted: Layout, owner: str) -> Array:
         raise ValueError(
             f"X has matrices of shape {shape}, but {owner} was fitted to {(d1, d2)}.{hint}"
         )
+    for given, wanted in ((layout.rows, fitted.rows), (layout.columns, fitted.columns)):
+        strangers = _strangers(given, wanted)
+        if strangers and not fitted.flat and are_whole_numbers([*given, *wanted]):  # type: ignore[misc]
+            raise ValueError(f"X has the label {strangers[0]!r}, which the fit did not have.")
     by_row = order_of(layout.rows, fitted.rows, "rows of X and of the training matrices")
     by_column = order_of(
         layout.columns, fitted.columns, "columns of X and of the training matrices"
@@ -163,4 +178,4 @@ def _matched(X: Array, layout: Layout, fitted: Layout, owner: str) -> Array:
 
 
 def _strangers(given: Names, fitted: Names) -> list[str]:
-    return sorted(set(given) - set(fitted)) if given and fitted else []
+    return sorted(set(as_text(given)) - set(as_text(fitted))) if given and fitted else []

@@ -18,6 +18,10 @@ _UNCHANGED = {
     "LandmarkSide": "landmark side",
     "SampleSide": "sample side",
 }
+_NOT_KEPT = (
+    *("grades", "spreads", "covariate_spreads", "contributions", "probe", "folds"),
+    *("imputer", "without_X"),
+)
 # Results gain fields that format 1 had no values for. The bootstrap's intervals did not cover.
 _RESULTS = {
     "Bootstrap": ("bootstrap", "row_importance_range column_importance_range"),
@@ -57,11 +61,13 @@ def build(name: str, old: dict[str, Any]) -> Any:
                 "response_low": old["low"],
                 "response_span": old["span"],
             }
-            absent = dict.fromkeys(
-                "grades spreads covariate_spreads contributions probe folds imputer without_X".split()
-            )
+            absent = dict.fromkeys(_NOT_KEPT)
             return schema.build(
-                "fit", old | new | absent | {"parameters": {}, "fingerprint": {}, "missing": 0.0}
+                "fit",
+                old
+                | new
+                | absent
+                | {"parameters": {}, "fingerprint": {}, "missing": 0.0, "usual_variance": 0.0},
             )
     return schema.build(_UNCHANGED[name], old)
 

@@ -34,7 +34,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         State,
         "models validations layout n_samples symmetric covariates classes class_counts grades "
         "response_low=low response_span=span grouped constant spreads contributions probe "
-        "covariate_spreads imputer missing without_X fingerprint folds "
+        "covariate_spreads imputer missing without_X usual_variance fingerprint folds "
         "labels parameters inference",
     ),
     "layout": (Layout, "shape rows columns flat axes tabular features"),
@@ -66,7 +66,8 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "intervals": (
         Intervals,
         "level n_draws r_hat prediction prediction_low prediction_high coef coef_low coef_high "
-        "covariate covariate_low covariate_high row_importance_range column_importance_range samples",
+        "covariate covariate_low covariate_high row_importance_range column_importance_range "
+        "samples",
     ),
     "bootstrap": (
         Bootstrap,

@@ -98,5 +98,8 @@ def _weighted_sum(weights: Array, parts: list[Array]) -> Array:
 
 def scores_of(models: list[Model], inputs: Array, covariates: Array) -> list[Array]:
     """What each output's ladder takes."""
-    scores = raw_scores(models, inputs, covariates)
+    return for_ladders(models, raw_scores(models, inputs, covariates))
+
+
+def for_ladders(models: list[Model], scores: list[Array]) -> list[Array]:
     return against_the_rest(scores) if models[0].joint else scores

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from smmk.calibration.held_out import Fold
 from smmk.calibration.ladder import respond
@@ -41,7 +40,8 @@ class State:
     probe: Array | None = None  # some training matrices, for a kernel model
     imputer: Imputer | None = None
     missing: float = 0.0  # the share of the training entries
-    without_X: Array | None = None  # (outputs, 1 + covariates): log odds from the covariates alone
+    without_X: Array | None = None  # (outputs, 1 + covariates): the fit of the covariates alone
+    usual_variance: float = 0.0  # that holes gave the log odds of a training sample
     fingerprint: dict[str, Array] = field(default_factory=dict)  # of the training data
     folds: list[Fold] | None = None  # those of a splitter that may keep related samples together
     labels: Labels = (None, None)  # of a probability matrix
@@ -73,25 +73,12 @@ class State:
         holed = has_holes(X)
         if self.imputer is None and holed:
             raise ValueError(
-                "X has missing entries, and this model was saved without a way to fill them. Fit it again."
+                "X has missing entries, and this model was saved without a way to fill them. "
+                "Fit it again."
             )
         if self.imputer is not None and (holed or self.imputer.unseen.any()):
             return self.imputer.fill(X)
         return X
-
-    def with_empty(self, values: Array, X: Array, covariates: Array) -> Array:
-        """The predictions, but those of the covariates alone where X has nothing to say."""
-        if self.imputer is None or self.without_X is None or X.dtype.kind != "f":
-            return values
-        useful = np.flatnonzero(~self.imputer.unseen)
-        (maybe,) = np.nonzero(np.isnan(X[:, *np.unravel_index(useful[0], X.shape[1:])]))
-        empty = maybe[(np.isnan(X[maybe]) | self.imputer.unseen).all(axis=(1, 2))]
-        alone = covariates[empty] @ self.without_X.T
-        if self.models[0].ladder is not None:
-            alone = expit(alone.clip(-30, 30))
-            alone = alone / alone.sum(axis=1, keepdims=True) if len(self.models) > 1 else alone
-        values[empty] = alone if self.classes is not None else self.low + self.span * alone
-        return values
 
     def validation_of(self, position: int) -> Validation | None:
         return self.validations[position % len(self.validations)] if self.validations else None

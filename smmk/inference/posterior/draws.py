@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smmk.fitting.coordinates import Coordinates, entry_variances, whitened
+from smmk.fitting.coordinates import Coordinates, entry_variances
 from smmk.fitting.rotated import RotatedCopy
 from smmk.inference.posterior.likelihoods import Likelihood
 from smmk.inference.posterior.sampler import Chains, Data
+from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 

@@ -23,6 +23,7 @@ _ENTRY_SD = 0.4  # of a b_j, for one standard deviation of its entry
 _LEAST_NOISE = 0.005  # of the response's range; no link fits closer than this
 _LEAPS = 7
 _ACCEPTED = 0.75  # the share of Hamiltonian moves that the warm-up aims for
+_REMEMBERED = 15  # sweeps at the end of the warm-up
 _ENTRIES_A_SWEEP = 4
 _BINS, _LINK_MOVES, _LATTICE = 32, 6, 8  # see `_move_link`
 
@@ -49,6 +50,7 @@ class Chains:
         self._cuts = np.cumsum([0, *(np.prod(shape) for shape in self._shapes)])
         self._prior = np.array([*[_TERM] * rank, _DENSE, _FREE])
         self._length, self._sweeps = np.full(count, 0.1), 0
+        self._visited: list[Array] = []
 
         self.point = self.rng.standard_normal((count, outputs, self._cuts[-1]), np.float32)
         self.effects = np.zeros((count, outputs, len(data.entries)), np.float32)
@@ -114,6 +116,11 @@ class Chains:
         if warming:
             change = np.exp(2 * (chance - _ACCEPTED) / np.sqrt(self._sweeps + 3))
             self._length = np.minimum(self._length * change, 1)
+            size = np.linalg.norm(np.exp(self.log_scales[:, :-1]), axis=1)
+            self._visited = [
+                *self._visited[-_REMEMBERED:],
+                np.column_stack([self.link, np.log(size)]),
+            ]
 
     def _gradient(self, point: Array, scores: Array) -> Array:
         slopes, table = self._slopes(scores), self.data.table
@@ -243,6 +250,11 @@ class Chains:
         size = _LINK_MOVES, count, len(prior)
         lines = self.rng.normal(size=size) * (self.rng.random(size) < 0.35)
         lines *= 10 ** self.rng.uniform(-2, 0, size)
+        if self._visited:  # the ways between earlier places run along the posterior's ridges
+            ends = self.rng.choice(np.vstack(self._visited), (2, _LINK_MOVES // 2, count))
+            lines[::2] = (ends[0] - ends[1]) * 10 ** self.rng.uniform(
+                -1.7, -0.3, (*ends.shape[1:3], 1)
+            )
         for line in lines:
             places = np.arange(_LATTICE)[:, None] - self.rng.integers(_LATTICE, size=count)
             points = point + places[..., None] * line
