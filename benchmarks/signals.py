@@ -10,14 +10,8 @@ from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSp
 
 from smmk import LevelSetClassifier, datasets
 
-SIGNALS = [
-    "basic_motions",
-    "racket_sports",
-    "epilepsy",
-    "pen_digits",
-    "japanese_vowels",
-    "robot_failures",
-]
+SIGNALS = ["basic_motions", "racket_sports", "epilepsy", "pen_digits"]
+SIGNALS += ["japanese_vowels", "robot_failures"]
 STUDIES = ["serology", "eeg_alcohol", "adhd_frontal"]
 MOST_TESTED = 2000
 

@@ -58,7 +58,7 @@ class Clues:
         return bool(outstanding.sum() > _SCATTERED * max(squares.sum() - len(squares), 0))
 
     def smoothness(self, axis: int) -> dict[int, float]:
-        """For each cutoff, by how much the frequencies below it exceed what noise would give.
+        """For each cutoff, by how much the frequencies below it exceed noise, and as many high ones.
 
         The unit is that of a singular value, in which noise seldom exceeds its edge by 1.
         """
@@ -68,6 +68,9 @@ class Clues:
         cutoff = _LOWEST_CUTOFF
         while not excess or 2 * cutoff <= self.shape[axis]:
             edge = np.sqrt(len(spectrum)) + np.sqrt(cutoff)
-            excess[cutoff] = float(np.linalg.norm(spectrum[:, :cutoff], 2) / level - edge)
+            low, high = (
+                np.linalg.norm(part, 2) for part in (spectrum[:, :cutoff], spectrum[:, -cutoff:])
+            )
+            excess[cutoff] = float(low / level - max(edge, high / level))
             cutoff *= 2
         return excess

@@ -74,8 +74,10 @@ test_that("errors and warnings are R conditions in R's terms", {
   for (missing in list(NA, NA_integer_, NA_real_)) {
     spoiled <- array(as.vector(X > 0, typeof(missing)), dim(X))
     spoiled[2, 3, 7] <- missing
-    expect_error(ladder(spoiled, y), "NA.*sample 7 at row 2, column 3", class = "smmk_error")
+    expect_output(print(ladder(spoiled, y)), "Missing")
   }
+  spoiled[2, 3, 7] <- Inf
+  expect_error(ladder(spoiled, y), "infinity.*sample 7 at row 2, column 3", class = "smmk_error")
   expect_error(ladder(X, replace(y, 4, NA)), "position 4")
   expect_error(ladder(X, replace(y == "case", 4, NA)), "position 4")
   expect_error(ladder(X, y, covariates = data.frame(a = c(NA, 1:89))), "sample 1")
