@@ -58,7 +58,7 @@ class Clues:
         return bool(outstanding.sum() > _SCATTERED * max(squares.sum() - len(squares), 0))
 
     def smoothness(self, axis: int) -> dict[int, float]:
-        """For each cutoff, by how much the frequencies below it exceed noise, and as many high ones.
+        """For each cutoff, by how much the frequencies below it exceed noise and the highest ones.
 
         The unit is that of a singular value, in which noise seldom exceeds its edge by 1.
         """
