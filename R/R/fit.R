@@ -7,18 +7,19 @@
 #' For `rank`, `lam`, `H`, `loss`, `directions`, `kernel` and `support`, one value is used as
 #' given, several are cross-validated, and `"auto"` cross-validates a range taken from the data.
 #'
-#' @param X A d1 x d2 x n array, or a list of n matrices. Their dimnames are kept.
+#' @param X A d1 x d2 x n array, or a list of n matrices. Their dimnames are kept, and `NA` is
+#'   filled from the rest of its matrix.
 #' @param y The n responses. A factor, text, logicals or two distinct numbers are classes; with
 #'   two, the second level is the event, as in [stats::glm()]. `smmk()` takes other numbers as a
 #'   continuous response.
 #' @param rank The most that the rank of the coefficient matrix B may be.
 #' @param lam The weight of the penalty on B.
 #' @param H The ladder has H - 1 levels.
-#' @param loss `"hinge"`, `"logistic"`, `"squared_hinge"`, `"psi"`, `"robust_logistic"` or, for
-#'   shared directions, `"adaptive"`.
+#' @param loss `"hinge"`, `"logistic"`, `"squared"`, `"squared_hinge"`, `"psi"`,
+#'   `"robust_logistic"` or, for shared directions, `"adaptive"`.
 #' @param directions `"separate"` (the published method, one B a level), `"shared"` or `"turning"`.
-#' @param kernel `"linear"`, `"rbf"`, `"poly"`, `"laplacian"`, a [matrix_kernel()], a list of
-#'   these, or `"auto"`.
+#' @param kernel `"linear"`, `"rbf"`, `"poly"`, `"laplacian"`, `"windows"`, `"covariance"`, a
+#'   [matrix_kernel()], a list of these, or `"auto"`.
 #' @param support `c(s1, s2)` for at most that many non-zero rows and columns of B, a list of such
 #'   pairs, or `"auto"`.
 #' @param covariates A data frame of unpenalised covariates, with a row for each matrix.
@@ -27,7 +28,7 @@
 #' @param foldid The fold of each sample.
 #' @param ... Other options of the Python estimators: `penalty`, `rule`, `class_weight`
 #'   (`"balanced"`, or a vector named by class), `solver`, `cv` (a number of folds), `scoring`,
-#'   `select`, `n_init`, `tol`, `max_iter`, `n_jobs`, `random_state` and `verbose`.
+#'   `select`, `new_levels`, `n_init`, `tol`, `max_iter`, `n_jobs`, `random_state` and `verbose`.
 #' @return A list of class `"smmk"`, which [saveRDS()] can store. Among its elements are `rank`,
 #'   `lam`, `H`, `levels`, `intercept`, `covariate_coef`, `cv_results`, `row_loadings`,
 #'   `column_loadings`, `row_importances` and `column_importances`. `state` holds the bytes of

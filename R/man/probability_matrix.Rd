@@ -29,8 +29,8 @@ rows and columns are identifiers even if they are numbers.}
 
 \item{H}{The ladder has H - 1 levels.}
 
-\item{loss}{\code{"hinge"}, \code{"logistic"}, \code{"squared_hinge"}, \code{"psi"}, \code{"robust_logistic"} or, for
-shared directions, \code{"adaptive"}.}
+\item{loss}{\code{"hinge"}, \code{"logistic"}, \code{"squared"}, \code{"squared_hinge"}, \code{"psi"},
+\code{"robust_logistic"} or, for shared directions, \code{"adaptive"}.}
 
 \item{directions}{\code{"separate"} (the published method, one B a level), \code{"shared"} or \code{"turning"}.}
 
@@ -44,7 +44,7 @@ shared directions, \code{"adaptive"}.}
 
 \item{...}{Other options of the Python estimators: \code{penalty}, \code{rule}, \code{class_weight}
 (\code{"balanced"}, or a vector named by class), \code{solver}, \code{cv} (a number of folds), \code{scoring},
-\code{select}, \code{n_init}, \code{tol}, \code{max_iter}, \code{n_jobs}, \code{random_state} and \code{verbose}.}
+\code{select}, \code{new_levels}, \code{n_init}, \code{tol}, \code{max_iter}, \code{n_jobs}, \code{random_state} and \code{verbose}.}
 }
 \value{
 A list of class \code{c("smmk_matrix", "smmk")}. \code{fitted()} gives the probabilities.

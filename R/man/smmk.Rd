@@ -38,7 +38,8 @@ matrix_classifier(
 )
 }
 \arguments{
-\item{X}{A d1 x d2 x n array, or a list of n matrices. Their dimnames are kept.}
+\item{X}{A d1 x d2 x n array, or a list of n matrices. Their dimnames are kept, and \code{NA} is
+filled from the rest of its matrix.}
 
 \item{y}{The n responses. A factor, text, logicals or two distinct numbers are classes; with
 two, the second level is the event, as in \code{\link[stats:glm]{stats::glm()}}. \code{smmk()} takes other numbers as a
@@ -50,13 +51,13 @@ continuous response.}
 
 \item{H}{The ladder has H - 1 levels.}
 
-\item{loss}{\code{"hinge"}, \code{"logistic"}, \code{"squared_hinge"}, \code{"psi"}, \code{"robust_logistic"} or, for
-shared directions, \code{"adaptive"}.}
+\item{loss}{\code{"hinge"}, \code{"logistic"}, \code{"squared"}, \code{"squared_hinge"}, \code{"psi"},
+\code{"robust_logistic"} or, for shared directions, \code{"adaptive"}.}
 
 \item{directions}{\code{"separate"} (the published method, one B a level), \code{"shared"} or \code{"turning"}.}
 
-\item{kernel}{\code{"linear"}, \code{"rbf"}, \code{"poly"}, \code{"laplacian"}, a \code{\link[=matrix_kernel]{matrix_kernel()}}, a list of
-these, or \code{"auto"}.}
+\item{kernel}{\code{"linear"}, \code{"rbf"}, \code{"poly"}, \code{"laplacian"}, \code{"windows"}, \code{"covariance"}, a
+\code{\link[=matrix_kernel]{matrix_kernel()}}, a list of these, or \code{"auto"}.}
 
 \item{support}{\code{c(s1, s2)} for at most that many non-zero rows and columns of B, a list of such
 pairs, or \code{"auto"}.}
@@ -71,7 +72,7 @@ pairs, or \code{"auto"}.}
 
 \item{...}{Other options of the Python estimators: \code{penalty}, \code{rule}, \code{class_weight}
 (\code{"balanced"}, or a vector named by class), \code{solver}, \code{cv} (a number of folds), \code{scoring},
-\code{select}, \code{n_init}, \code{tol}, \code{max_iter}, \code{n_jobs}, \code{random_state} and \code{verbose}.}
+\code{select}, \code{new_levels}, \code{n_init}, \code{tol}, \code{max_iter}, \code{n_jobs}, \code{random_state} and \code{verbose}.}
 }
 \value{
 A list of class \code{"smmk"}, which \code{\link[=saveRDS]{saveRDS()}} can store. Among its elements are \code{rank},

@@ -13,6 +13,7 @@ from scipy import sparse
 from smmk import __version__, datasets
 from smmk.estimators import loading
 from smmk.estimators.loading import ESTIMATORS, read_estimator
+from smmk.estimators.training import read_training
 from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.inference.results import CrossValidation
 from smmk.inputs.binary_matrix import read_entries_like
@@ -133,7 +134,7 @@ def fit(
         )
     order = None if classes is None else _labels(classes)
     estimator._fit(
-        estimator._read_training(matrices(X), _labels(y), cv=estimator.cv, classes=order, **data)
+        read_training(estimator, matrices(X), _labels(y), cv=estimator.cv, classes=order, **data)
     )
     fitted = estimator._respond(matrices(X), data["covariates"])
     return describe(state_of(estimator)) | {"fitted.values": fitted}

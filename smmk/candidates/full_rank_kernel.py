@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from smmk.calibration.base import Calibration
-from smmk.candidates.base import Candidate, Proposal
-from smmk.candidates.likelihood import Likelihood
+from smmk.candidates.base import Candidate
+from smmk.candidates.likelihood import AsOneClassifier, Likelihood
 from smmk.candidates.results import Path, Result
 from smmk.candidates.shared import has_table
 from smmk.candidates.workload import FoldCache, Workload
@@ -62,18 +61,5 @@ class FullRankKernel(Likelihood):
         return [replace(m, function=own) for m, own in zip(models, functions, strict=True)]
 
 
-class SingleFullRankKernel(FullRankKernel):
-    """The same as one classifier."""
-
+class SingleFullRankKernel(AsOneClassifier, FullRankKernel):
     name = "single full-rank kernel"
-    directions = "single"
-    calibration = Calibration
-    makes_ladder = False
-
-    @classmethod
-    def variants(cls, work: Workload, bests: list[Result]) -> Iterator[Proposal]:
-        return iter(())
-
-    def is_valid(self, work: Workload) -> bool:
-        plain = self.setting.loss in ("logistic", "squared")
-        return super().is_valid(work) and work.grid.loss is None and plain

@@ -86,10 +86,9 @@ class Likelihood(Shared):
         return models
 
 
-class SingleLikelihood(Likelihood):
-    """The same as one classifier. A loss that is named gets the published fits instead."""
+class AsOneClassifier(Likelihood):
+    """A batched kind without its ladder. A loss that is named gets the published fits instead."""
 
-    name = "single likelihood"
     directions = "single"
     calibration = Calibration
     makes_ladder = False
@@ -99,4 +98,9 @@ class SingleLikelihood(Likelihood):
         return iter(())
 
     def is_valid(self, work: Workload) -> bool:
-        return super().is_valid(work) and work.grid.loss is None and self.setting.loss == "logistic"
+        plain = self.setting.loss in ("logistic", "squared")
+        return super().is_valid(work) and work.grid.loss is None and plain
+
+
+class SingleLikelihood(AsOneClassifier):
+    name = "single likelihood"

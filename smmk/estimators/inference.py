@@ -10,7 +10,8 @@ import pandas as pd
 from smmk.candidates.auto_kernels import screened_kernels
 from smmk.candidates.workload import Workload
 from smmk.estimators import nested
-from smmk.estimators.supervised import SupervisedEstimator, Training, space_of
+from smmk.estimators.supervised import SupervisedEstimator, space_of
+from smmk.estimators.training import Training, read_training
 from smmk.inference.bootstrap import Resampling, bootstrap
 from smmk.inference.intervals import intervals
 from smmk.inference.permutation import permutation_test
@@ -70,8 +71,8 @@ class InferringEstimator(SupervisedEstimator):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any, cv: Any = None
     ) -> Training:
         state = self._state
-        data = self._as_fitted()._read_training(
-            X, y, sample_weight, groups, covariates, cv, state.classes, state
+        data = read_training(
+            self._as_fitted(), X, y, sample_weight, groups, covariates, cv, state.classes, state
         )
         if state.grouped and groups is None:
             raise ValueError("This model was fitted with groups; pass groups= here too.")

@@ -14,7 +14,8 @@ from sklearn.utils import _safe_indexing
 
 from smmk.calibration.held_out import Fold
 from smmk.estimators.base import LadderEstimator
-from smmk.estimators.supervised import SupervisedEstimator, Training
+from smmk.estimators.supervised import SupervisedEstimator
+from smmk.estimators.training import Training, read_training
 from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
 from smmk.inference.results import CrossValidation
 from smmk.inputs.containers import is_sequence_of_matrices
@@ -74,7 +75,7 @@ def _outer_fold(work: _Nesting, fold: Fold, blind: bool) -> tuple[Array, Array]:
     if state.classes is not None and state.grades is not None:
         y = pd.Categorical(y, state.classes[np.argsort(state.grades)], ordered=True)
     arguments = matrices[0], y, train.sample_weight, groups, covariates(train.covariates)
-    inner = model._read_training(*arguments, model.cv, state.classes)
+    inner = read_training(model, *arguments, model.cv, state.classes)
     if work.inner is not None and model._tuner(inner.state.layout.shape).searches:
         inner = replace(inner, cv=_part_of(work.inner, fold[0], len(sample)))
     fitted = model._fit(inner)._respond(matrices[0], covariates(train.covariates))
@@ -101,8 +102,8 @@ def _outer_folds(own: Any, data: Training, response: Array, seed: int) -> list[F
         cv = own
     elif own is not None and groups is None and is_counted(cv):
         raise ValueError(
-            "This model has its own folds, which random ones would break. Leave cv "
-            "out to use them again, or pass groups=."
+            "This model has its own folds, which random ones would break. Leave cv out to use "
+            "them again, or pass groups=."
         )
     duplicates = duplicates_of(data.rough.inputs) if groups is None else None
     classify = data.state.classes is not None
@@ -148,7 +149,7 @@ def cross_validate(
         reader, raw = clone(last).set_params(shape=None), _indexable(X)
         samples = (joblib.hash(np.asarray(_safe_indexing(raw, [k]))) for k in range(len(raw)))
         X = pd.factorize(np.array(list(samples)))[0][:, None]
-    data = reader._read_training(X, y, sample_weight, groups, covariates, cv)
+    data = read_training(reader, X, y, sample_weight, groups, covariates, cv)
     data = data if index is None else replace(data, index=index)
     return validate(last, data, fitted and fitted.folds, steps, raw)
 
@@ -163,8 +164,10 @@ def last_step(model: Any) -> tuple[Any, Pipeline | None]:
 
 
 def _indexable(X: Any) -> Any:
-    """A dict or a long table cannot be split by position, and others' steps want arrays."""
-    if is_long(X) or isinstance(X, Mapping) or is_data_array(X) or is_sequence_of_matrices(X):
+    """X in a form that can be split by position, and whose parts all have the same labels."""
+    frames = is_sequence_of_matrices(X) and all(isinstance(own, pd.DataFrame) for own in X)
+    ragged = frames and len({own.shape for own in X}) > 1
+    if ragged or is_long(X) or isinstance(X, Mapping) or is_data_array(X):
         return read_matrices(X)[0]
     return X
 
