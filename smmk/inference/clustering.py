@@ -8,6 +8,7 @@ from smmk.inputs.covariates import whitened
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 
+_SURELY = 0.7  # of the estimated likeness, which must not be overstated
 _COLUMNS = 300  # entries of X that show its likeness well enough
 
 
@@ -41,20 +42,23 @@ def _few_groups(groups: Array) -> float:
     return float((free + 1) / free * (stdtrit(free, 0.975) / ndtri(0.975)) ** 2)
 
 
-def effective_weights(sample: Sample, groups: Array | None, fitted: Array) -> Array:
-    """They sum to the number of independent samples that the data are worth for B.
+def effective_weights(sample: Sample, groups: Array | None, fitted: Array) -> tuple[Array, float]:
+    """Weights that sum to the number of independent samples that the data are worth for B; and a
+    factor on the width of intervals, for what that number may overstate.
 
-    What matters is how alike the pulls on B are: the residuals times X, or times the fit.
+    What matters is how alike the pulls on B are: the residuals times X, or times the fit. Caution
+    cannot go into the weights, since data that seem quieter than noise would argue for B = 0.
     """
     weights = sample.weights / sample.weights.max()
     weights *= weights.sum() / (weights @ weights)
     if groups is None:
-        return weights
-    residuals = sample.targets - fitted
-    entries = some_entries(sample.inputs)
-    on_entries = np.mean([likeness(own[:, None] * entries, groups) for own in residuals.T])
-    alike = max(float(on_entries), likeness(residuals * _standardised(fitted), groups))
-    return weights / (1 + (np.bincount(groups)[groups] - 1) * alike * _few_groups(groups))
+        return weights, 1.0
+    residuals, entries = sample.targets - fitted, some_entries(sample.inputs)
+    alike = float(np.mean([likeness(own[:, None] * entries, groups) for own in residuals.T]))
+    at_most = max(alike, likeness(residuals * _standardised(fitted), groups)) * _few_groups(groups)
+    others = np.bincount(groups)[groups] - 1
+    likely, least = (weights / (1 + others * share) for share in (_SURELY * alike, at_most))
+    return likely, float(np.sqrt(likely.sum() / least.sum()))
 
 
 def shifts_between_groups(

@@ -42,7 +42,7 @@ def intervals(
     factors by which holes weaken their log odds."""
     fitted = state.respond(state.scores(sample.inputs, sample.covariates))
     fitted = expit(fitted) if state.models[0].ladder is None else (fitted - state.low) / state.span
-    weights = effective_weights(sample, groups, fitted)
+    weights, widening = effective_weights(sample, groups, fitted)
     likelihood: Likelihood = Classes() if sample.n_outputs > 1 else TwoClasses()
     if state.classes is None:
         likelihood = Continuous()
@@ -83,7 +83,7 @@ def intervals(
         shifts = shifts_between_groups(sample, groups, fitted, slopes, weights.sum(), len(scores))
         straight = replace(straight, free=straight.free + shifts.reshape(straight.free.shape))
     # Chains that still differ have not seen all of the tails, so those are read further out.
-    tail = ndtr(ndtri((1 - level) / 2) * np.sqrt(r_hat))
+    tail = ndtr(ndtri((1 - level) / 2) * np.sqrt(r_hat) * widening)
     tails = [tail, 1 - tail]
 
     def ends(estimate: Array, low: Array, high: Array) -> list[Array]:

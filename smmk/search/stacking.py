@@ -20,8 +20,8 @@ _HEAD_START, _FEW = 7.0, 100
 # model of a search the second.
 _CHANCE_GAINS = 1.5, 5.5
 # Groups and weights can leave few effective samples, on which such a fluke would give confident
-# errors. This keeps the log loss on noise below 0.78 in all but one fit in a few hundred.
-_CHANCE_GAIN_OF_FEW = 110.0
+# errors. These, the second over the root of that number, keep the log loss on noise near 0.69.
+_CHANCE_GAINS_OF_FEW = 10.0, 130.0
 
 
 class _Regressions:
@@ -91,5 +91,5 @@ def evidence(held_out: HeldOut, scores: Array, safe: float) -> tuple[float, floa
     effective = held_out.effective_size(columns[0].T)
     lost = max(1 - effective / np.count_nonzero(np.bincount(rows.inputs)), 0)
     chance = np.dot([safe, 1 - safe], _CHANCE_GAINS)
-    chance += _CHANCE_GAIN_OF_FEW * lost / np.sqrt(effective)
+    chance += lost * np.dot([1, 1 / np.sqrt(effective)], _CHANCE_GAINS_OF_FEW)
     return gain, float(np.tanh(gain / chance))

@@ -17,7 +17,7 @@ from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import stop_if_interrupted
 
 # The mean and deviation of the log scale of a rank-one term, of E, and of the covariates.
-_TERM, _DENSE, _FREE = (-1.3, 1.5), (-2.5, 2.0), (1.0, 0.7)
+_TERM, _DENSE, _FREE = (-1.0, 1.5), (-2.5, 2.0), (1.0, 0.7)
 _EXPECTED_ENTRIES = 2  # that stand out alone
 _ENTRY_SD = 0.4  # of a b_j, for one standard deviation of its entry
 _LEAST_NOISE = 0.005  # of the response's range; no link fits closer than this
