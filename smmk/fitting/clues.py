@@ -17,6 +17,7 @@ _PROBE = 100  # samples that show an entry's variance to within a fifth
 _PIECE = 256  # samples handled at a time
 _UNEVEN = 3  # times by which variances must differ before standardising can matter
 _SCATTERED = 0.1  # the least share of the evidence that must lie in outstanding entries
+_MANY, _OVER_LOW_RANK = 1000, 0.9  # from so many samples, this share of what rank 2 holds too
 _LOWEST_CUTOFF = 2
 
 
@@ -55,7 +56,12 @@ class Clues:
         """Whether some entries stand out from noise, and carry much of the evidence."""
         squares = self.z.ravel() ** 2
         outstanding = squares[squares > 2 * np.log(len(squares))]
-        return bool(outstanding.sum() > _SCATTERED * max(squares.sum() - len(squares), 0))
+        rival = _SCATTERED * max(squares.sum() - len(squares), 0)
+        if len(self.sample) >= _MANY:  # then the largest entries of any B stand out
+            values = np.linalg.svd(self.z, compute_uv=False)[:, :2]
+            beyond_noise = (values**2 - np.sqrt(self.shape).sum() ** 2).clip(0)
+            rival = max(rival, _OVER_LOW_RANK * beyond_noise.sum())
+        return bool(outstanding.sum() > rival)
 
     def smoothness(self, axis: int) -> dict[int, float]:
         """For each cutoff, by how much the frequencies below it exceed noise and the highest ones.

@@ -67,7 +67,7 @@ def intervals(
             break
     else:
         warnings.warn(
-            f"The sampler's chains disagree (R-hat {r_hat:.2f}, where {_MIXED} is wanted), so "
+            f"The sampler's chains disagree (R-hat {r_hat:.3f}, where {_MIXED} is wanted), so "
             "these intervals are rough. Raise n_draws.",
             ConvergenceWarning,
             stacklevel=3,
