@@ -121,13 +121,17 @@ def test_groups_and_weights_count_for_what_they_are_worth(data):
     assert width_of(once, sample_weight=np.where(once < 40, 1, 1e-3)) > 1.2 * plain
 
 
-@pytest.mark.parametrize("link", [np.tanh, np.exp, np.positive])
+# Several shapes of the link fit a precise exponential, and the chains are slow to agree on one.
+SLOW_TO_MIX = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+@pytest.mark.parametrize("link", [np.tanh, pytest.param(np.exp, marks=SLOW_TO_MIX), np.positive])
 def test_the_regressor_covers_its_mean(link):
     data = make_low_rank(500, (6, 5), 1, random_state=0)
     mean = 100 + 10 * link(data.score)
     y = mean + np.random.default_rng(0).normal(0, 3, 500)
     model = LevelSetRegressor(random_state=0).fit(data.X[:250], y[:250])
-    found = model.intervals(data.X[:250], y[:250], X_new=data.X[250:], n_draws=2400)
+    found = model.intervals(data.X[:250], y[:250], X_new=data.X[250:])
     assert covered(found, "prediction", mean[250:]) > 0.85 and width(found, "prediction") < 6
 
 

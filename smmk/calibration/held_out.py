@@ -16,6 +16,7 @@ Fold = tuple[Array, Array]
 _LEAST_DISPERSION = 1e-3  # keeps a response without noise from counting as infinite evidence
 _UNIT = 0.2  # standard deviations of a continuous covariate that get an indicator's prior
 _MOVED = 0.2  # of one label; a whole one tripled the loss where the classes separate
+_FEW = 40  # samples; fewer separate by chance too often, and get up to a whole label
 _ENOUGH_TO_SORT = 20_000  # rows that show quantiles and noise well enough
 
 
@@ -114,7 +115,8 @@ def smoothed(targets: Array, weights: Array) -> Array:
     """Targets with part of a label moved to the others, which keeps separable data finite."""
     means = weights @ targets / weights.sum()
     impurity = 1 - means @ means if len(means) > 1 else 2 * means[0] * (1 - means[0])
-    share = _MOVED / max(weights.sum() * impurity, 2)
+    moved = np.clip(_MOVED * _FEW / weights.sum(), _MOVED, 1)
+    share = moved / max(weights.sum() * impurity, 2)
     # Held-out rows may lack a class altogether.
     return targets + share * (means.clip(1e-6, 1 - 1e-6) - targets)
 

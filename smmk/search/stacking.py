@@ -19,6 +19,7 @@ _HEAD_START, _FEW = 7.0, 100
 # On noise, ridge regression gains up to about the first in held-out log likelihood, and the best
 # model of a search the second.
 _CHANCE_GAINS = 1.5, 5.5
+_CHANCE_OF_TINY, _TINY_STUDY = 8.0, 20  # so few samples often separate by chance
 # Groups and weights can leave few effective samples, on which such a fluke would give confident
 # errors. These, the second over the root of that number, keep the log loss on noise near 0.69.
 _CHANCE_GAINS_OF_FEW = 10.0, 130.0
@@ -91,5 +92,6 @@ def evidence(held_out: HeldOut, scores: Array, safe: float) -> tuple[float, floa
     effective = held_out.effective_size(columns[0].T)
     lost = max(1 - effective / np.count_nonzero(np.bincount(rows.inputs)), 0)
     chance = np.dot([safe, 1 - safe], _CHANCE_GAINS)
+    chance = max(chance, _CHANCE_OF_TINY * min(_TINY_STUDY / len(scores), 1) ** 3)
     chance += lost * np.dot([1, 1 / np.sqrt(effective)], _CHANCE_GAINS_OF_FEW)
     return gain, float(np.tanh(gain / chance))
