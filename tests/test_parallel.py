@@ -220,6 +220,31 @@ def test_ctrl_c_stops_every_thread_and_leaves_no_model():
     assert python(INTERRUPTED_SEARCH) == "fitted: False ran on: False"
 
 
+UNNOTICED_SIGNAL = """
+import _thread, threading, time
+from smmk.runtime import parallel
+
+released, waits = threading.Event(), []
+
+def job(position):
+    if position == 0:
+        time.sleep(0.2)
+        _thread.interrupt_main()  # marks the signal as come, but wakes nobody
+    waits.append(released.wait(10))
+
+try:
+    with parallel.setting(parallel._threads, 2):
+        parallel.in_threads(job, [0, 1], worth_it=True)
+except KeyboardInterrupt:
+    print("jobs that ran out:", len(waits))
+    released.set()
+"""
+
+
+def test_ctrl_c_is_heeded_even_if_it_fails_to_wake_the_waiting_thread():
+    assert python(UNNOTICED_SIGNAL) == "jobs that ran out: 0"
+
+
 INTERRUPTED_OSQP = """
 import ctypes, os, signal, sys, threading, time, osqp, smmk
 
@@ -247,6 +272,7 @@ def endless(solver, **options):
     solver.update_settings(max_iter=2**31 - 1, check_termination=0)
     threading.Thread(target=ctrl_c_inside_osqp).start()
     result = solve(solver, **options)
+    solver.update_settings(max_iter=1000, check_termination=25)
     if sys.argv[1] == "after the last iteration":
         result.info.status_val = osqp.SolverStatus.OSQP_MAX_ITER_REACHED
     return result

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import Context, ContextVar, copy_context
 from functools import cache
@@ -15,6 +15,7 @@ from threadpoolctl import LibController, ThreadpoolController
 T = TypeVar("T")
 
 WORK_PER_CALL = 3e8  # multiplications in compiled code between two chances for Ctrl-C
+_WAIT_SECONDS = 0.05
 
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 in_job: ContextVar[bool] = ContextVar("in_job", default=False)
@@ -131,6 +132,13 @@ def stop_if_interrupted() -> None:
             raise InterruptedError
 
 
+def _result(future: Future[T]) -> T:
+    """A Ctrl-C that comes just as a wait begins does not end it, so no wait is long."""
+    while not future.done():
+        wait([future], _WAIT_SECONDS)
+    return future.result()
+
+
 def in_threads(function: Callable[[Any], T], items: Sequence[Any], *, worth_it: bool) -> list[T]:
     """Map over the free threads. joblib's 10 ms of polling is too slow inside a sweep."""
     threads = min(_threads.get(), len(items))
@@ -145,7 +153,8 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any], *, worth_it: 
 
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(run, contexts, items))
+        futures = [pool.submit(run, *job) for job in zip(contexts, items, strict=True)]
+        return [_result(future) for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
