@@ -1,10 +1,11 @@
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
+from processes import ROOT, needs_r, run
 
 from smmk.datasets import make_low_rank
 
-collect_ignore = ["through_rpy2.py"]  # test_r.py runs it in a process of its own
+collect_ignore = ["through_rpy2.py"]  # test_r_from_python.py runs it in a process of its own
 
 matplotlib.use("Agg")
 settings.register_profile(
@@ -24,3 +25,12 @@ def data():
     data = make_low_rank(150, (6, 4), rank=2, random_state=0)
     data.X.flags.writeable = data.y.flags.writeable = False
     return data
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """An R library that holds the checkout's package."""
+    needs_r("reticulate")
+    path = tmp_path_factory.mktemp("library")
+    run("R", "CMD", "INSTALL", f"--library={path}", ROOT / "R")
+    return path

@@ -1,51 +1,14 @@
-"""Both bridges against real R, each in its own process. With CI set, nothing here may skip."""
+"""The R package through reticulate, against real R."""
 
-import os
 import shutil
-import subprocess
-import sys
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import ROOT, needs, needs_r, run
 
 import smmk
 
-ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.xdist_group("r")
-
-
-def run(*command, cwd=None, **variables):
-    environment = (
-        os.environ
-        | {"RETICULATE_PYTHON": sys.executable}
-        | {k: str(v) for k, v in variables.items()}
-    )
-    result = subprocess.run(
-        command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=280
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-def needs(found, what):
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"left out, for lack of {what}")
-
-
-def needs_r(*packages):
-    needs(shutil.which("Rscript"), "R")
-    installed = run("Rscript", "-e", "cat(.packages(all.available = TRUE))").split()
-    needs(set(packages) <= set(installed), f"the R packages {', '.join(packages)}")
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    needs_r("reticulate")
-    path = tmp_path_factory.mktemp("library")
-    run("R", "CMD", "INSTALL", f"--library={path}", ROOT / "R")
-    return path
 
 
 def test_r_cmd_check_is_clean(tmp_path):
@@ -114,20 +77,6 @@ def test_r_and_python_give_the_same_numbers_and_read_each_others_files(data, lib
     )
 
 
-def test_a_missing_python_side_names_the_cure(library, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
-    code = "cat(tryCatch(smmk::load_senate(), smmk_error = conditionMessage))"
-    message = run(
-        "Rscript",
-        "-e",
-        code,
-        cwd=tmp_path,
-        R_LIBS=library,
-        RETICULATE_PYTHON=tmp_path / "bare/bin/python",
-    )
-    assert "install_smmk(" in message and "Traceback" not in message
-
-
 INTERRUPTED = """
 library(smmk)
 X <- array(rnorm(40 * 40 * 3000), c(40, 40, 3000))
@@ -149,27 +98,6 @@ cat(tryCatch(slow(), interrupt = function(condition) "interrupted"), has_smmk())
 
 def test_ctrl_c_is_an_r_interrupt_and_the_session_lives_on(library):
     assert run("Rscript", "-e", INTERRUPTED, R_LIBS=library).strip() == "interrupted TRUE"
-
-
-def test_rpy2(tmp_path):
-    needs_r()
-    needs(find_spec("rpy2"), "rpy2")
-    run(
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        ROOT / "tests" / "through_rpy2.py",
-        cwd=tmp_path,
-    )
-
-
-def test_a_broken_rpy2_names_the_cure(tmp_path):
-    (tmp_path / "rpy2.py").write_text("raise RuntimeError('undefined symbol')")
-    code = "try:\n import smmk.r\nexcept ImportError as error:\n print(error)"
-    assert "pip install" in run(sys.executable, "-c", code, PYTHONPATH=tmp_path)
 
 
 OLD_FITS = """

@@ -1,8 +1,9 @@
 import re
 import sys
+from importlib.util import find_spec
 
 import pytest
-from test_r import ROOT, find_spec, needs, needs_r, run
+from processes import ROOT, needs, needs_r, run
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Run by test_r.py in a process of its own, since R cannot be unloaded."""
+"""Run by test_r_from_python.py in a process of its own, since R cannot be unloaded."""
 
 import numpy as np
 import pandas as pd

@@ -1,0 +1,30 @@
+"""The R package through rpy2, against real R."""
+
+import sys
+from importlib.util import find_spec
+
+import pytest
+from processes import ROOT, needs, needs_r, run
+
+pytestmark = pytest.mark.xdist_group("r")
+
+
+def test_rpy2(tmp_path):
+    needs_r()
+    needs(find_spec("rpy2"), "rpy2")
+    run(
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        ROOT / "tests" / "through_rpy2.py",
+        cwd=tmp_path,
+    )
+
+
+def test_a_broken_rpy2_names_the_cure(tmp_path):
+    (tmp_path / "rpy2.py").write_text("raise RuntimeError('undefined symbol')")
+    code = "try:\n import smmk.r\nexcept ImportError as error:\n print(error)"
+    assert "pip install" in run(sys.executable, "-c", code, PYTHONPATH=tmp_path)
