@@ -9,7 +9,7 @@ from smmk.estimators.regressor import LevelSetRegressor
 from smmk.estimators.scaler import MatrixScaler
 from smmk.fitting.kernels.matrix import MatrixKernel
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "LevelSetClassifier",
