@@ -5,12 +5,13 @@
 \alias{has_smmk}
 \title{Set up the Python side}
 \usage{
-install_smmk(source = ".", python = Sys.which("python3"))
+install_smmk(source = NULL, python = Sys.which("python3"))
 
 has_smmk()
 }
 \arguments{
-\item{source}{The folder of a clone of smmk, or its git URL.}
+\item{source}{The folder of a clone of smmk, or its git URL. \code{NULL} is the copy that the R
+package's tarball carries or, if the R package came from a clone, the working directory.}
 
 \item{python}{A Python, version 3.11 or later, to build the environment from.}
 }
@@ -20,11 +21,16 @@ has_smmk()
 \description{
 \code{install_smmk()} installs the Python package into a virtual environment of its own, under
 \code{\link[tools:userdir]{tools::R_user_dir()}}. It is used from then on, unless \code{RETICULATE_PYTHON} names another Python.
-\code{has_smmk()} says whether the Python side can be reached.
+\code{has_smmk()} says whether the Python side can be reached. It never downloads anything.
+}
+\details{
+An R session can run only one Python. If another package is to start one too, first call
+\code{has_smmk()}, or install smmk into that package's Python.
 }
 \examples{
 has_smmk()
 \dontrun{
+install_smmk()
 install_smmk("~/smmk")
 }
 }
