@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 CURRENT_R = $(CURDIR)/.venv-r
 
-.PHONY: demo test lint docs vignettes benchmarks test-current-r test-lower-bounds test-release
+.PHONY: demo test lint docs vignettes benchmarks r-package test-current-r test-lower-bounds test-release
 
 demo: $(VENV)/.has-base
 	$(BIN)/python vignettes/demo.py
@@ -30,6 +30,14 @@ vignettes: $(VENV)/.has-vignettes $(VENV)/.has-r
 benchmarks: $(VENV)/.has-benchmarks
 	for name in core kernels probabilities default_fit signals matrices study inference missing sizes; do \
 		$(BIN)/python benchmarks/$$name.py $(if $(DATA),--data $(DATA)) || exit; done
+
+# dist/smmk_<version>.tar.gz: the R package with the Python one inside, for install_smmk() to find.
+r-package: $(VENV)/.has-base
+	rm -rf build
+	mkdir -p build dist
+	cp -R R build/R
+	$(BIN)/python -m pip wheel -q --no-deps -w build/R/inst/python .
+	cd dist && RETICULATE_PYTHON="$(abspath $(BIN))/python" R CMD build ../build/R
 
 test-current-r:
 	test -d $(CURRENT_R) || micromamba create -y -p $(CURRENT_R) -c conda-forge python=3.13 pip \
