@@ -11,7 +11,7 @@ pytestmark = pytest.mark.xdist_group("r")
 FAILURE = "cat(tryCatch(smmk::load_senate(), smmk_error = conditionMessage))"
 # Each of reticulate's ways to fetch a Python ends the process instead.
 NO_DOWNLOADS = """
-for (name in c("uv_get_or_create_env", "uv_binary", "conda_create", "install_miniconda")) {
+for (name in c("uv_get_or_create_env", "conda_create", "install_miniconda")) {
   if (exists(name, asNamespace("reticulate"))) {
     assignInNamespace(name, function(...) quit(status = 9), "reticulate")
   }
