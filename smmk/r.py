@@ -5,6 +5,7 @@ Importing this module loads the package into rpy2's R, backed by the running Pyt
 """
 
 import atexit
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,15 +16,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from smmk import bridge
 from smmk.bridge import operations, wire
+from smmk.estimators.base import Estimator
 from smmk.estimators.loading import read_estimator
+from smmk.inputs.containers import NamedMatrices, gathered
+from smmk.inputs.labels import names_of, samples_of
 from smmk.inputs.matrices import read_matrices
+from smmk.runtime.arrays import Array
 
 try:
     from rpy2 import rinterface, robjects
     from rpy2.rinterface_lib import openrlib
+    from rpy2.rlike.container import OrdDict
 except Exception as error:  # a mismatch with R surfaces as cffi's own errors, among others
     raise ImportError(
         "smmk.r needs R, and an rpy2 that matches it. Run `pip uninstall -y rpy2 rpy2-rinterface "
@@ -55,8 +62,7 @@ def _host(operation: Any, arguments: Any) -> Any:
 
 def _load_package() -> Any:
     """Install the bundled R source in a private library, so both halves have one version."""
-    base = rinterface.baseenv
-    if not base["isNamespaceLoaded"]("smmk")[0]:
+    if not _base["isNamespaceLoaded"]("smmk")[0]:
         library = Path(tempfile.mkdtemp())
         atexit.register(shutil.rmtree, library, ignore_errors=True)
         source, bundled = library / "source", Path(import_module("smmk_r_package").__path__[0])
@@ -65,38 +71,90 @@ def _load_package() -> Any:
             (source / "R" / script.name).write_bytes(script.read_bytes())
         (source / "NAMESPACE").write_bytes((bundled / "NAMESPACE").read_bytes())
         # This host is rpy2, so reticulate need not be installed.
-        description = (bundled / "DESCRIPTION").read_text().replace("reticulate, ", "")
+        description = re.sub(r"reticulate,\s*", "", (bundled / "DESCRIPTION").read_text())
         (source / "DESCRIPTION").write_text(description)
-        R = Path(base["R.home"]("bin")[0]) / "R"
+        R = Path(_base["R.home"]("bin")[0]) / "R"
         flags = ["--no-docs", "--no-byte-compile", "--no-test-load", f"--library={library}"]
         subprocess.run([R, "CMD", "INSTALL", *flags, source], check=True, capture_output=True)
-        base[".libPaths"](base["c"](str(library), base[".libPaths"]()))
-    namespace = base["asNamespace"]("smmk")
+        _base[".libPaths"](_base["c"](str(library), _base[".libPaths"]()))
+    namespace = _base["asNamespace"]("smmk")
     namespace["host"]["call"] = _host
     robjects.r("library(smmk)")
     return namespace
 
 
+_base = rinterface.baseenv
 _package = _load_package()
 
 
 def to_r(value: Any) -> Any:
-    """A fitted estimator as the R fit that `predict`, `summary` and `plot` accept.
+    """A fitted estimator as the R fit that `predict`, `summary` and `plot` accept, or data in the
+    forms that R's fits take.
 
-    An (n, d1, d2) array or a list of DataFrames becomes a d1 x d2 x n array, with dimnames.
+    A sample of matrices becomes a d1 x d2 x n array, a 2-D array a matrix, and a DataFrame a data
+    frame, all with their names. In a vector such as y, or a column, numbers and booleans stay as
+    they are. Any other labels become a factor, whose levels are sorted or the given categories.
     """
     if hasattr(value, "get_params"):
-        maker, plain = "new_fit", operations.describe(operations.state_of(value))
+        made = _fit_to_r(value)
+    elif isinstance(matrices := gathered(value), NamedMatrices) or np.ndim(matrices) > 2:
+        X, layout = read_matrices(matrices)
+        names = [layout.rows, layout.columns, _names(samples_of(value))]
+        made = _plain_to_r(np.moveaxis(X, 0, -1))
+        if any(names):
+            made = _base["dimnames<-"](made, _plain_to_r(names))
+    elif isinstance(matrices, pd.DataFrame):
+        made = _frame_to_r(matrices)
+    elif np.ndim(matrices) == 2:
+        made = _plain_to_r(read_matrices(matrices)[0][:, :, 0])
     else:
-        X, layout = read_matrices(value)
-        maker = "named_array"
-        plain = {
-            "X": np.moveaxis(X, 0, -1),
-            "row_names": layout.rows,
-            "column_names": layout.columns,
-        }
-    made = _package[maker](_package["decode"](_node_to_r(wire.encode(plain))))
-    return robjects.default_converter.rpy2py(made)
+        vector = _vector_to_r(pd.Series(matrices))
+        made = _base["names<-"](vector, _plain_to_r(_names(samples_of(value))))
+    with robjects.default_converter.context() as converter:  # or the user's would turn it back
+        return converter.rpy2py(made)
+
+
+def _plain_to_r(value: Any) -> Any:
+    return _package["decode"](_node_to_r(wire.encode(value)))
+
+
+def _fit_to_r(estimator: Any) -> Any:
+    if not isinstance(estimator, Estimator):
+        raise ValueError(f"R has no form of a {type(estimator).__name__}; pass one of smmk's fits.")
+    return _package["new_fit"](_plain_to_r(operations.describe(operations.state_of(estimator))))
+
+
+def _names(index: pd.Index | None) -> list[str] | None:
+    """0, 1, 2, ... name nothing."""
+    unnamed = index is None or index.equals(pd.RangeIndex(len(index)))
+    return None if unnamed else names_of(index)
+
+
+def _vector_to_r(vector: pd.Series) -> Any:
+    kind = infer_dtype(vector)
+    if kind == "complex":
+        raise ValueError("smmk cannot use complex numbers.")
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+        numbers = _plain_to_r(vector.to_numpy(float, na_value=np.nan))
+        return _base["as.logical"](numbers) if kind == "boolean" else numbers
+    # R would sort text by its locale, and so might take the other class for the event.
+    labels = pd.Categorical(vector)
+    levels = np.array([str(label) for label in labels.categories])
+    if len(set(levels)) < len(levels):
+        raise ValueError(f"Some of the labels {labels.categories.tolist()} are alike as text.")
+    return _base["factor"](
+        _plain_to_r(labels.codes),
+        _plain_to_r(np.arange(len(levels))),
+        _plain_to_r(levels),
+        ordered=bool(labels.ordered),
+    )
+
+
+def _frame_to_r(frame: pd.DataFrame) -> Any:
+    columns = rinterface.ListSexpVector([_vector_to_r(column) for _, column in frame.items()])
+    columns = _base["names<-"](columns, _plain_to_r([str(name) for name in frame.columns]))
+    names = _names(frame.index) if frame.index.is_unique else None  # R's cannot repeat
+    return _base["row.names<-"](_base["list2DF"](columns, len(frame)), _plain_to_r(names))
 
 
 def from_r(value: Any) -> Any:
@@ -105,7 +163,12 @@ def from_r(value: Any) -> Any:
     A d1 x d2 x n array or a list of matrices becomes an (n, d1, d2) array or, if it has
     dimnames, a list of DataFrames. A matrix becomes an array or DataFrame, a factor a
     Categorical, and a data frame a DataFrame. NA becomes NaN.
+
+    It also takes what `%%R -o` or rpy2's pandas converter has made of these, though they drop an
+    array's dimnames.
     """
+    if not isinstance(value, rinterface.Sexp):
+        return _from_converted(value)
     plain = wire.decode(_node_from_r(_package["encode"](_package["for_python"](value))))
     if "state" in plain:
         return read_estimator(BytesIO(plain["state"]))
@@ -117,3 +180,32 @@ def from_r(value: Any) -> Any:
     if X.rows or X.columns:
         matrices = [pd.DataFrame(matrix, X.rows, X.columns) for matrix in matrices]
     return matrices[0] if plain["single"] else matrices
+
+
+def _from_converted(value: Any) -> Any:
+    """rpy2's converters keep R's order of the axes, and number a data frame's rows from "1"."""
+    if isinstance(value, OrdDict):
+        items = list(value.items())
+        if "state" in dict(items):
+            return read_estimator(BytesIO(bytes(dict(items)["state"])))
+        matrices = [from_r(matrix) for _, matrix in items]
+        if not matrices or any(np.ndim(matrix) != 2 for matrix in matrices):
+            raise ValueError("An R list must be a fit of smmk's, or hold matrices.")
+        return matrices if isinstance(matrices[0], pd.DataFrame) else np.stack(matrices)
+    if isinstance(value, pd.DataFrame):
+        frame = value.apply(lambda column: column.mask(_is_na(column.to_numpy())))
+        numbered = frame.index.tolist() == [str(k + 1) for k in range(len(frame))]
+        return frame.reset_index(drop=True) if numbered else frame
+    if isinstance(value, np.ndarray):
+        values = np.where(missing, np.nan, value) if (missing := _is_na(value)).any() else value
+        return np.moveaxis(values, -1, 0).copy() if values.ndim == 3 else values
+    if isinstance(value, pd.Categorical):
+        return value
+    raise ValueError(f"from_r takes a value that came from R, not a {type(value).__name__}.")
+
+
+def _is_na(values: Array) -> Array:
+    """The converters leave an integer or logical NA as R has it."""
+    if values.dtype == object:
+        return np.vectorize(lambda value: value is rinterface.NA_Logical, [bool])(values)
+    return values == int(rinterface.NA_Integer)

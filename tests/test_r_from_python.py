@@ -2,9 +2,13 @@
 
 import sys
 from importlib.util import find_spec
+from io import StringIO
+from types import ModuleType
 
 import pytest
 from processes import ROOT, needs, needs_r, run
+
+from smmk.runtime.progress import progress_bar
 
 pytestmark = pytest.mark.xdist_group("r")
 
@@ -28,3 +32,13 @@ def test_a_broken_rpy2_names_the_cure(tmp_path):
     (tmp_path / "rpy2.py").write_text("raise RuntimeError('undefined symbol')")
     code = "try:\n import smmk.r\nexcept ImportError as error:\n print(error)"
     assert "pip install" in run(sys.executable, "-c", code, PYTHONPATH=tmp_path)
+
+
+def test_a_log_gets_no_bar_though_ipykernel_is_loaded(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", ModuleType("ipykernel"))
+    monkeypatch.setattr(sys, "stderr", StringIO())
+    assert progress_bar("Fitting", 1, None).disable
+    monkeypatch.setattr(
+        sys, "stderr", type("OutStream", (StringIO,), {"__module__": "ipykernel.iostream"})()
+    )
+    assert not progress_bar("Fitting", 1, None).disable

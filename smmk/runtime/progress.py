@@ -18,7 +18,7 @@ def progress_bar(title: str, total: int, verbose: int | None) -> tqdm:
     options: dict[str, Any] = {"delay": 0 if verbose else 2, "leave": False, "miniters": 1}
     if is_nested() or not (verbose or verbose is None):
         options["disable"] = True
-    elif verbose is None and "ipykernel" not in sys.modules:
+    elif verbose is None and not type(sys.stderr).__module__.startswith("ipykernel"):
         options["disable"] = None  # which tqdm reads as "unless this is a terminal"
     return tqdm(total=total, desc=title, **options)
 
