@@ -80,10 +80,12 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted scaler to one file, which `smmk.load` reads."""
+        files.write_file(path, self._record())
+
+    def _record(self) -> dict[str, Any]:
         check_is_fitted(self)
         state = {"mean": self.mean_, "scale": self.scale_, "layout": self.layout_}
-        record = {"estimator": "MatrixScaler", "parameters": self.get_params(), "state": state}
-        files.write_file(path, record)
+        return {"estimator": "MatrixScaler", "parameters": self.get_params(), "state": state}
 
     def transform(self, X: Any) -> Any:
         """The standardised matrices. What had labels keeps them, and NaN stays."""
