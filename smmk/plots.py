@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from smmk.estimators.nested import last_step
-from smmk.inputs.binary_matrix import read_entries_like
 from smmk.inputs.checks import whole
 from smmk.reporting import views
 from smmk.search.state import State
@@ -143,7 +142,10 @@ def plot_reliability(
     model: Any, X: Any = None, y: Any = None, *, covariates: Any = None, bins: int = 10,
     label: Any = None, ax: Axes | None = None,
 ) -> Axes:  # fmt: skip
-    """Observed against predicted frequency: on held-out X and y, or from `cross_validate`."""
+    """Observed against predicted frequency: on held-out X and y, or from `cross_validate`.
+
+    For a probability matrix, X holds the held-out entries.
+    """
     table, ax = views.reliability(*_with_inputs(model, X), y, covariates, label, bins), _axes(ax)
     ax.plot([0, 1], [0, 1], color="grey", linestyle=":")
     ax.vlines(table.predicted, table.low, table.high, linewidth=1)
@@ -180,7 +182,7 @@ def plot_link(
 def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = None) -> Any:
     """The data Y (grey where missing) beside the estimate, on a pair of axes."""
     state, estimate = _state(model), np.asarray(model.probability_)
-    data = read_entries_like(Y, state.layout, state.parameters["unstored"], state.symmetric).dense()
+    data = model._entries_of(Y).dense()
     orders = views.matrix_order(state.models[0]) if sort else [np.arange(d) for d in data.shape]
     ax = (
         plt.subplots(1, 2, figsize=(10, 4.5), sharey=True, layout="constrained")[1]

@@ -59,6 +59,9 @@ MAKERS = {
     "adaptive": lambda: smmk.ProbabilityMatrix(
         rank=1, loss="adaptive", directions="shared", random_state=0
     ).fit(Y),
+    "posterior": lambda: smmk.ProbabilityMatrix(rank=1, n_draws=40, random_state=0).fit(
+        Y, row_covariates=covariates[:20]
+    ),
     "matrix": lambda: smmk.ProbabilityMatrix(**LADDER, effects=True).fit(Y),
 }
 

@@ -18,7 +18,7 @@ def drawn():
 @pytest.mark.parametrize("kind", MAKERS)
 def test_names_stay_text_in_summaries(kind):
     summary = example(kind).summary()
-    assert "Converged" in summary.as_text()
+    assert ("R-hat" if kind == "posterior" else "Converged") in summary.as_text()
     assert "<b>" not in summary._repr_html_() and "<i>" not in summary.as_html()
     assert "\\input" not in summary.as_latex() and "$x" not in summary.as_latex().replace("\\$", "")
     assert ("p-value" in summary.as_text()) == (kind == "separate")

@@ -221,9 +221,10 @@ def test_ctrl_c_stops_every_thread_and_leaves_no_model():
 
 
 UNNOTICED_SIGNAL = """
-import _thread, threading, time
+import _thread, signal, threading, time
 from smmk.runtime import parallel
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
 released, waits = threading.Event(), []
 
 def job(position):

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,7 +50,7 @@ def test_same_objective_as_explicit_indicators(Y, loss, solver, rank):
     )
 
 
-@pytest.mark.parametrize(("truth", "bound"), [("logistic", 0.08), ("step", 0.08), ("max", 0.06)])
+@pytest.mark.parametrize(("truth", "bound"), [("logistic", 0.08), ("step", 0.05), ("max", 0.057)])
 def test_default_is_close_to_the_truth(truth, bound):
     data = make_probability_matrix(truth=truth, random_state=0)
     assert abs(ProbabilityMatrix(random_state=0).fit(data.Y).probability_ - data.P).mean() < bound
@@ -139,21 +140,6 @@ def test_empty_and_constant_rows():
     assert 0 < zeros < 0.3 and 0.35 < empty < 0.65 and 0.8 < ones < 1
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"effects": True, "penalty": "nuclear", "lam": 2e-3},
-        {"directions": "shared"},
-        {"directions": "shared", "loss": "squared_hinge"},
-    ],
-)
-def test_a_training_row_given_as_new_gets_its_own_estimate(Y, options):
-    model = ProbabilityMatrix(**FIXED | options, tol=1e-10, max_iter=5000, random_state=0).fit(Y)
-    np.testing.assert_allclose(model.predict_rows(Y[:3]), model.probability_[:3], atol=2e-3)
-    assert np.isfinite(model.predict_rows(np.full(11, np.nan))).all()
-
-
 def test_pairs_never_build_the_whole_matrix():
     rng = np.random.default_rng(0)
     triplets = (
@@ -201,8 +187,41 @@ def test_blanks_are_told_from_zeros():
     assert "0 (861)" in ProbabilityMatrix(**FIXED, symmetric=True).fit(trials).summary().as_text()
 
 
-def test_new_rows_as_triplets(Y):
-    model, row = ProbabilityMatrix(**FIXED).fit(Y), np.full(11, np.nan)
-    row[[2, 5, 7]] = 1, 0, 1
-    found = model.predict_rows(([0, 0, 0], [7, 2, 5], [1, 1, 0]))
-    np.testing.assert_allclose(found, model.predict_rows(row))
+def test_a_mixture_of_shared_and_separate_ladders_beats_each():
+    data = make_probability_matrix(truth="max", random_state=1)
+    models = {
+        directions: ProbabilityMatrix(method="ladder", directions=directions, random_state=0)
+        for directions in ("auto", "shared", "separate")
+    }
+    errors = {name: abs(m.fit(data.Y).probability_ - data.P).mean() for name, m in models.items()}
+    shares = models["auto"].cv_results_.groupby("directions").share.sum()
+    assert shares.min() >= 0.25 and shares.sum() == pytest.approx(1)
+    assert errors["auto"] < min(errors["shared"], errors["separate"])
+    mixed = models["auto"]
+    above = (mixed.coef_ + mixed.intercept_[:, None, None] > 0).sum(axis=0)
+    np.testing.assert_array_equal(above, np.floor(mixed.probability_ * mixed.H_))
+
+
+def test_parameters_choose_the_method_and_none_is_ignored(Y):
+    assert ProbabilityMatrix(rank=1).fit(Y).method_ == "posterior"
+    for name, value in {"cv": 3, "loss": "logistic", "rank": [1, 2], "effects": False}.items():
+        assert ProbabilityMatrix(**{name: value}).fit(Y).method_ == "ladder"
+        with pytest.raises(ValueError, match=f"given {name} is for a ladder"):
+            ProbabilityMatrix(method="posterior", **{name: value}).fit(Y)
+    with pytest.raises(ValueError, match="n_draws is for the posterior"):
+        ProbabilityMatrix(method="ladder", n_draws=100).fit(Y)
+    with pytest.raises(ValueError, match="no y"):
+        ProbabilityMatrix().fit(Y, Y)
+    assert ProbabilityMatrix(n_draws=600).fit(Y).intervals().n_draws == 600
+
+
+def test_a_graph_is_its_adjacency_matrix_under_the_names_of_its_nodes():
+    for graph in (nx.les_miserables_graph(), nx.gnp_random_graph(20, 0.3, 0, directed=True)):
+        Y = nx.to_pandas_adjacency(graph, weight=None).mask(np.eye(len(graph), dtype=bool))
+        found = ProbabilityMatrix(random_state=0).fit(graph).probability_
+        pd.testing.assert_frame_equal(found, ProbabilityMatrix(random_state=0).fit(Y).probability_)
+        assert np.array_equal(found, found.T) != graph.is_directed()
+    women = ProbabilityMatrix(**FIXED).fit(nx.davis_southern_women_graph()).probability_
+    assert women.shape == (18, 14) and women.index[0] == "Evelyn Jefferson"
+    with pytest.raises(ValueError, match="weight -1"):
+        ProbabilityMatrix().fit(nx.Graph([("a", "b", {"weight": -1}), ("b", "c")]))

@@ -32,7 +32,7 @@ def test_round_trips(kind, tmp_path):
 @pytest.mark.parametrize("kind", MAKERS)
 def test_files_of_every_released_format_open(kind, tmp_path):
     paths = list(SAVED.glob(f"{kind}-v*.smmk"))
-    assert len(paths) == FORMAT_VERSION - (kind in ("signals", "smooth"))
+    assert len(paths) == FORMAT_VERSION - (kind in ("signals", "smooth", "posterior"))
     for path in paths:
         model = smmk.load(path)
         np.testing.assert_allclose(output(model), np.load(path.with_suffix(".npy")), atol=1e-10)

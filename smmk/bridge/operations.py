@@ -16,7 +16,6 @@ from smmk.estimators.loading import ESTIMATORS, read_estimator
 from smmk.estimators.training import read_training
 from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.inference.results import CrossValidation
-from smmk.inputs.binary_matrix import read_entries_like
 from smmk.inputs.containers import NamedMatrices
 from smmk.inputs.labels import has_numbers, names_of
 from smmk.inputs.matrices import Layout
@@ -259,8 +258,7 @@ def view(
             )
         )
     if which == "matrix":
-        unstored = own.parameters["unstored"]
-        data = Y and read_entries_like(_entries(Y), own.layout, unstored, own.symmetric).dense()
+        data = Y and estimator._entries_of(_entries(Y)).dense()
         return {"data": data, "order": [order + 1 for order in views.matrix_order(model)]}
     return views.convergence(model)
 

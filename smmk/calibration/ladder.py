@@ -99,7 +99,9 @@ class Ladder:
 
 
 def levels_of(sample: Sample, H: int) -> Array:
-    """H - 1 levels, near the quantiles but never far apart; h / H for classes."""
+    """The user's levels, or H - 1 near the quantiles but never far apart; h / H for classes."""
+    if sample.levels is not None:
+        return sample.levels
     steps = np.arange(1, H) / H
     if sample.categorical:
         return steps

@@ -76,7 +76,14 @@ class Estimator(BaseEstimator):
     def _finish(self, state: State) -> None:
         base_models = [base for model in state.models for base in model.base_models]
         converged = np.concatenate([base.converged for base in base_models])
-        if not converged.all():
+        if not converged.all() and state.posterior is not None:
+            warnings.warn(
+                f"The sampler's chains disagree (R-hat {1 + base_models[0].gap[0]:.2f}), so the "
+                "estimates depend on the seed more than they should. Raise n_draws.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        elif not converged.all():
             gap = np.concatenate([base.gap for base in base_models])[~converged].max()
             sweeps = max(len(history) for base in base_models for history in base.history)
             warnings.warn(

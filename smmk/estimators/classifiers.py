@@ -91,6 +91,10 @@ class MatrixClassifier(_Classifier):
     ----------
     {parameters}
 
+    Attributes
+    ----------
+    {attributes}
+
     Examples
     --------
     >>> from smmk.datasets import make_low_rank
@@ -122,6 +126,10 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
     ----------
     {parameters}
 
+    Attributes
+    ----------
+    {attributes}
+
     Examples
     --------
     >>> from smmk.datasets import make_low_rank
@@ -148,3 +156,7 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
         other classes' odds is taken off.
         """
         return self._margins(X, covariates)
+
+    def predict_signs(self, X: Any, covariates: Any = None) -> Array:
+        """The signs of `level_margins`: +1 where p(X) is judged to be above the level, else -1."""
+        return np.where(self.level_margins(X, covariates) > 0, 1, -1)

@@ -7,6 +7,13 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _PARAMETERS = {
+    "method": """"posterior", "ladder" or "auto"
+        "posterior" averages over a Bayesian factor model. It tunes itself, and takes only `rank`,
+        as an upper limit, and `n_draws`. "ladder" fits penalised classifiers, and cross-validates
+        them. "auto" is the posterior, unless you set a parameter that only a ladder has.""",
+    "n_draws": """int or "auto"
+        Draws of the posterior, from two chains together. "auto" is from 50 to 250, by the size of
+        Y. More give steadier figures, and take longer in proportion.""",
     "rank": """int, list or "auto"
         The most that rank(B) may be: up to min(d1, d2), or with kernels the larger active side.
         Here and below, a value is used as given, a list is cross-validated, and "auto"
@@ -15,6 +22,10 @@ _PARAMETERS = {
         The penalty weight λ.""",
     "H": """int, list or "auto"
         The ladder has H - 1 levels.""",
+    "levels": """increasing array or None
+        The values of y at which signs are fitted, in place of `H`. At least one must lie inside
+        the range of y, and any far outside it cost accuracy. `predict` is only as fine as they
+        are. None follows the quantiles of y.""",
     "loss": """str, list or "auto"
         "hinge", "logistic", "squared", "squared_hinge", "psi" or "robust_logistic". The last two
         are bounded, and so resist wrong labels. Shared directions also take "adaptive", which
@@ -51,7 +62,8 @@ _PARAMETERS = {
     "rule": """"count", "wang_shen_liu", "interpolate" or "auto"
         How signs become an estimate: count the positive ones; go midway between the last
         positive and the first negative level; or count, then interpolate by the margins.
-        "auto" counts if `directions="separate"` and `H` is given, and otherwise interpolates.""",
+        "auto" counts if `directions="separate"` and `H` or `levels` is given, and otherwise
+        interpolates.""",
     "class_weight": """dict, "balanced" or None
         Multiplies each class's losses, as given. It shifts probabilities accordingly.""",
     "solver": """"auto", "coordinate" or "osqp"
@@ -60,7 +72,8 @@ _PARAMETERS = {
         None makes five stratified folds, and runs fewer once 40,000 scores are held out.""",
     "scoring": """str, callable or None
         A scikit-learn scorer. None is log loss for probabilities, squared error for a continuous
-        response, and a smoothed error rate for a single classifier.""",
+        response (weighted sign error if `levels` is set), and a smoothed error rate for a single
+        classifier.""",
     "select": """"average", "best" or "1se"
         Stack the scores of a few candidates, take the best one, or take the simplest within
         a standard error of it. An average never exceeds a given rank or support.""",
@@ -80,18 +93,61 @@ _PARAMETERS = {
 }
 
 
+_ATTRIBUTES = {
+    "classes_": """array of shape (classes,)
+        The labels. With two, the second is the event.""",
+    "coef_": """array of shape (d1, d2), or (H - 1, d1, d2) for a ladder
+        B, for a linear model. With three or more classes, this and the attributes below gain a
+        first axis for the class.""",
+    "intercept_": """float, or array of shape (H - 1,) for a ladder
+        b.""",
+    "covariate_coef_": """array of shape (q,)
+        The covariates' effects, in the order of `covariate_names_`.""",
+    "covariate_names_": """list of str
+        A name for each covariate's column, and for each indicator.""",
+    "row_importances_, column_importances_": """arrays of shape (d1,) and (d2,)
+        Each row's or column's share of what moves the score.""",
+    "row_loadings_, column_loadings_": """arrays of shape (d1, rank) and (d2, rank)
+        Orthonormal loadings of the score.""",
+    "levels_": """array of shape (H - 1,)
+        The ladder's levels, in the units of the response.""",
+    "H_, directions_": """int, str
+        The values that the fit has.""",
+    "rank_, lam_, loss_": """int, float, str
+        For an average, the sum of its parts' ranks, and the λ and loss of its largest part.""",
+    "kernel_, support_": """MatrixKernel, (int, int) or None
+        Those of the largest part.""",
+    "kernel_shares_": """Series
+        Each kernel's part in the model.""",
+    "cv_results_": """DataFrame
+        A line for each candidate, with its loss and its share of the model.""",
+    "objective_, objective_history_, n_iter_": """float or array, arrays, int
+        How the fit ended, and its course.""",
+    "inference_": """dict
+        The results of `intervals`, `cross_validate` and the like since the fit.""",
+}
+
+
+def _entry(name: str, text: str, default: str = "") -> str:
+    kind, description = text.split("\n", 1)
+    return f"{name} : {kind}{default}\n{indent(dedent(description), '    ')}"
+
+
 def documented(cls: type[T]) -> type[T]:
-    """Fill the {parameters} line of the class's docstring."""
+    """Fill the {parameters} and {attributes} lines of the class's docstring."""
     estimator: Any = cls
-    defaults = {field.name: field.default for field in fields(estimator)}
-    entries = []
-    for name, text in _PARAMETERS.items():
-        if name in defaults:
-            kind, description = text.split("\n", 1)
-            default = repr(defaults[name]).replace("'", '"')
-            entries.append(
-                f"{name} : {kind}, default={default}\n{indent(dedent(description), '    ')}"
-            )
+    defaults = {field.name: repr(field.default).replace("'", '"') for field in fields(estimator)}
+    parameters = [
+        _entry(name, text, f", default={defaults[name]}")
+        for name, text in _PARAMETERS.items()
+        if name in defaults
+    ]
+    attributes = [
+        _entry(names, text)
+        for names, text in _ATTRIBUTES.items()
+        if hasattr(cls, names.split(",")[0])
+    ]
     summary, _, rest = (cls.__doc__ or "").partition("\n")
-    cls.__doc__ = f"{summary}\n{dedent(rest)}".replace("{parameters}", "\n".join(entries))
+    text = f"{summary}\n{dedent(rest)}".replace("{parameters}", "\n".join(parameters))
+    cls.__doc__ = text.replace("{attributes}", "\n".join(attributes))
     return cls

@@ -1,7 +1,6 @@
 """The inference methods of the estimators that take matrices."""
 
 from dataclasses import replace
-from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +15,7 @@ from smmk.inference.bootstrap import Resampling, bootstrap
 from smmk.inference.intervals import intervals
 from smmk.inference.permutation import permutation_test
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, Named, PermutationTest
-from smmk.inputs.checks import one_of, whole
+from smmk.inputs.checks import fraction, one_of, whole
 from smmk.inputs.fingerprint import differences, fingerprint
 from smmk.inputs.labels import samples_of
 from smmk.inputs.matrices import in_fitted_dims
@@ -130,8 +129,7 @@ class InferringEstimator(SupervisedEstimator):
             )
         data = self._read_units(X, y, sample_weight, groups, covariates)
         n_draws = whole(_FEWEST_DRAWS, MAX_RESAMPLES)(n_draws, "n_draws")
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1; got {level!r}.")
+        level = fraction(level, "level")
         if X_new is None:
             if covariates_new is not None:
                 raise ValueError("covariates_new describes X_new, so pass that too.")

@@ -14,6 +14,7 @@ from sklearn.utils import _safe_indexing
 
 from smmk.calibration.held_out import Fold
 from smmk.estimators.base import LadderEstimator
+from smmk.estimators.probability_matrix import ProbabilityMatrix
 from smmk.estimators.supervised import SupervisedEstimator
 from smmk.estimators.training import Training, read_training
 from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
@@ -93,6 +94,8 @@ def _for_covariates(model: SupervisedEstimator) -> SupervisedEstimator:
         plain["loss"] = "logistic"
     if "directions" in given:
         plain |= {"directions": "shared", "loss": "logistic", "H": "auto", "rule": "auto"}
+    if "levels" in given:
+        plain["levels"] = None
     return model.set_params(**plain)
 
 
@@ -112,14 +115,16 @@ def _outer_folds(own: Any, data: Training, response: Array, seed: int) -> list[F
 
 
 def cross_validate(
-    model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
-    covariates: Any = None, cv: Any = None,
+    model: Any, X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None,
+    covariates: Any = None, cv: Any = None, **of_matrix: Any,
 ) -> CrossValidation:  # fmt: skip
     """Unbiased scores for an estimator, or for a Pipeline that ends in one; fitted or not.
 
     Every step, and all the tuning, is repeated without each fold of `cv`: by default five folds,
     or the estimator's own if it has fold labels or a splitter that does not shuffle. The weights,
     groups and covariates go to the last step. `model` is left as it is.
+
+    For a `ProbabilityMatrix`, X is its Y, and the options are those of its own `cross_validate`.
 
     Examples
     --------
@@ -131,9 +136,18 @@ def cross_validate(
     True
     """
     last, steps = last_step(model)
+    if isinstance(last, ProbabilityMatrix):
+        if any(given is not None for given in (steps, y, sample_weight, groups, covariates)):
+            raise ValueError(
+                "A ProbabilityMatrix takes no y, weights, groups, covariates or earlier steps. "
+                "It has row_covariates, column_covariates and fold labels."
+            )
+        return last._validate_as_it_is(X, cv=cv, **of_matrix)
+    if of_matrix:
+        raise TypeError(f"{type(last).__name__} takes no argument {next(iter(of_matrix))!r}.")
     if not isinstance(last, SupervisedEstimator):
         raise ValueError(
-            "model must be one of smmk's estimators for samples of matrices, or a Pipeline that "
+            "model must be one of smmk's estimators, or a Pipeline that "
             f"ends in one; got {type(last).__name__}."
         )
     fitted = getattr(last, "state_", None)

@@ -1,6 +1,7 @@
 """Estimator parameters, checked and turned into what the tuner takes."""
 
 from collections.abc import Mapping
+from math import isfinite
 from numbers import Real
 from typing import Any
 
@@ -16,6 +17,7 @@ from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.fitting.kernels.vector import KERNEL_NAMES
 from smmk.fitting.penalties import BY_NAME, FROBENIUS, Penalty
 from smmk.inputs.checks import Reader, one_of, positive, whole
+from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_CANDIDATES, MAX_H
 from smmk.search.metrics import Metric
 from smmk.search.tuner import Tuner
@@ -77,6 +79,20 @@ def read_shape(value: Any) -> tuple[int, int] | None:
     return whole(1)(value[0], "shape[0]"), whole(1)(value[1], "shape[1]")
 
 
+def read_levels(value: Any) -> Array | None:
+    if value is None:
+        return None
+    listed = np.atleast_1d(np.array(value, object))
+    if not all(isinstance(level, Real) and isfinite(level) for level in listed):
+        raise ValueError(f"levels must list finite numbers, in the units of y; got {value!r}.")
+    levels = listed.astype(float)
+    if not 0 < len(levels) < MAX_H:
+        raise ValueError(f"levels must list from 1 to {MAX_H - 1} values; got {len(levels):,}.")
+    if (np.diff(levels) <= 0).any():
+        raise ValueError(f"levels must increase, with no repeats; got {value!r}.")
+    return levels
+
+
 def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
     kernels = _choices(given.get("kernel", "linear"), "kernel", _kernel)
     full = max(
@@ -94,6 +110,10 @@ def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
         allowed = dict.fromkeys(kind.directions for kind in kinds_for(None))
         directions = _choices(given["directions"], "directions", one_of(*allowed))
         H = _choices(given["H"], "H", whole(2, MAX_H))
+    if (levels := read_levels(given.get("levels"))) is not None:
+        if H is not None:
+            raise ValueError("Set levels or H, but not both: the levels say how many there are.")
+        H = [len(levels) + 1]
     grid = Grid(
         rank=_choices(given["rank"], "rank", whole(1, full, why)),
         lam=lam,

@@ -1,39 +1,39 @@
-"""The ladder on the entries of one binary matrix."""
+"""The probability behind each entry of one binary matrix."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from smmk.calibration.held_out import Fold
-from smmk.calibration.ladder import respond
-from smmk.candidates import kind_named
+from smmk.estimators import matrix_fitting as fitting
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
-from smmk.fitting.alternating import SolverSettings, fit_path
-from smmk.fitting.base_model import BaseModel
-from smmk.fitting.designs.new_rows import NewRowDesign
-from smmk.fitting.functions import EntryFunction
-from smmk.fitting.spaces import EntrySpace
-from smmk.inputs.binary_matrix import in_triplet_order, read_entries, read_new_rows
-from smmk.inputs.checks import one_of, whole
-from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.entries import Entries
-from smmk.inputs.labels import in_sample_order, names_of, order_of, positions_of
-from smmk.inputs.matrices import Layout
-from smmk.inputs.sample import Sample
+from smmk.estimators.matrix_fitting import MatrixData
+from smmk.estimators.matrix_validation import validate
+from smmk.estimators.parameters import read_shape
+from smmk.inference.entries import EntryIntervals, bounds, draws_needed
+from smmk.inference.results import CrossValidation
+from smmk.inputs.checks import fraction, one_of, whole
+from smmk.inputs.entries import Entries, Labels
+from smmk.inputs.in_fit import read_in_fit, read_new
+from smmk.inputs.labels import in_sample_order, positions_of
+from smmk.inputs.side_covariates import SIDES, as_table, in_order_of, is_labelled
 from smmk.runtime.arrays import Array
-from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
+from smmk.runtime.limits import MAX_RESAMPLES
 from smmk.runtime.parallel import using_cores
-from smmk.search.folds import make_folds
-from smmk.search.model import Model
+from smmk.sampling.new_rows import predict_rows
+from smmk.search import factor_model
 from smmk.search.state import State
-from smmk.solvers.block_features import Grouping
-from smmk.solvers.losses import DERIVATIVES
 
-_CHUNK = 200_000  # entries predicted at a time
+_FEWEST_DRAWS = 40
+# The parameters that mean something to the posterior. All the others set up a ladder.
+_OF_POSTERIOR = (
+    *("method", "rank", "n_draws", "symmetric", "unstored", "new_levels"),
+    *("n_jobs", "random_state", "verbose"),
+)
 
 
 @documented
@@ -41,12 +41,22 @@ _CHUNK = 200_000  # entries predicted at a time
 class ProbabilityMatrix(LadderEstimator):
     """Every p_ij = P(Y_ij = 1), from one binary matrix whose entries may be mostly missing.
 
-    It is `LevelSetClassifier` on indicator matrices: ⟨B, X_ij⟩ = B[i, j], and n is the number
-    of observed entries. Cross-validation holds out entries.
+    By default it averages over a Bayesian low-rank model that learns its link, and how rows and
+    columns are distributed. `method="ladder"` fits the published ladder of classifiers instead.
 
     Parameters
     ----------
     {parameters}
+
+    Attributes
+    ----------
+    probability_ : array or DataFrame of shape (d1, d2)
+        The estimates.
+    row_coordinates_, column_coordinates_ : DataFrame
+        Each row's or column's effect, and its place on each factor.
+    method_ : str
+        The method that was used.
+    {attributes}
 
     Examples
     --------
@@ -57,193 +67,294 @@ class ProbabilityMatrix(LadderEstimator):
     True
     """
 
+    method: str = "auto"
+    n_draws: Any = "auto"
     effects: Any = "auto"
     symmetric: bool | str = "auto"
     unstored: str = "missing"
+    new_levels: str = "error"
 
-    def fit(self, Y: Any, y: None = None, *, shape: tuple[int, int] | None = None) -> Self:
+    def fit(
+        self, Y: Any, y: None = None, *, shape: tuple[int, int] | None = None,
+        row_covariates: Any = None, column_covariates: Any = None,
+    ) -> Self:  # fmt: skip
         """Fit to the observed entries.
 
         Parameters
         ----------
-        Y : array, masked array, DataFrame or SciPy sparse matrix of shape (d1, d2), or triplets
+        Y : array, masked array, DataFrame or sparse matrix of shape (d1, d2); triplets; or a graph
             Values are 0/1, -1/1 or booleans; NaN, NA and masked entries are missing. Triplets
             are a tuple (rows, columns, values), a list of such tuples, or a DataFrame with the
-            columns "row", "column" and "value"; a repeated pair is a repeated trial.
-        y : ignored
+            columns "row", "column" and "value"; a repeated pair is a repeated trial. In a
+            networkx graph, an edge is a one and any other pair of nodes a zero.
+        y : None
+            Only for scikit-learn's tools.
         shape : (int, int), optional
             Makes the whole numbers in triplets positions in a matrix of this shape. Without it
             they are labels, and only those that occur get a row or column.
+        row_covariates, column_covariates : DataFrame, Series or array, optional
+            A line for each row, or each column, matched by name. Text is categorical.
         """
-        symmetric = one_of("auto", False, True)(self.symmetric, "symmetric")
-        unstored = one_of("missing", "zero")(self.unstored, "unstored")
-        entries = read_entries(Y, _read_shape(shape), unstored, symmetric is True)
-        symmetric = entries.looks_symmetric() if symmetric == "auto" else symmetric
-        entries = entries.mirrored() if symmetric else entries
-        n, ones = len(entries.values), int(entries.values.sum())
-        if ones in (0, n):
-            found = (
-                "no observed entries"
-                if n == 0
-                else f"all {'ones' if ones else 'zeros'} where observed"
-            )
-            raise ValueError(
-                f"Y has {found}, so there is nothing to tell apart. "
-                "If the missing entries are really zeros, fill them in."
-            )
-        tuner = self._tuner(entries.shape)
-        folds = partial(self._folds, entries, symmetric, tuner.solving.seed)
-        space = EntrySpace(n, entries.shape, symmetric)
-        # The two entries of an undirected pair are one observation.
-        pairs = entries.unordered_pairs() if symmetric and tuner.searches else None
-        models, validations = tuner.fit(
-            space, _sample(entries), in_triplet_order(Y, self.cv), folds, pairs
-        )
-        if validations:
-            bases = [_with_typical_factors(base, entries) for base in models[0].base_models]
-            models = [replace(models[0], base_models=bases)]
-        rows, columns = map(names_of, entries.labels)
-        self._finish(
-            State(
-                models,
-                validations,
-                Layout(entries.shape, rows, columns),
-                n,
-                symmetric,
-                CovariateCode(None, []),
-                np.arange(2),
-                np.array([n - ones, ones]),
-                labels=entries.labels,
-            )
-        )
+        if y is not None:
+            raise ValueError("Y holds the responses, so there is no y. Name the other arguments.")
+        data = self._read(Y, shape, [row_covariates, column_covariates])
+        self._finish(self._fitter(data)(data))
         return self
 
-    def _folds(self, entries: Entries, symmetric: bool, seed: int, cv: Any) -> list[Fold]:
-        """Mirrored entries stay together in any square matrix, as it may be nearly symmetric."""
-        pairs = entries.unordered_pairs()
-        if isinstance(cv, pd.DataFrame):
-            by_row = order_of(cv.index, entries.labels[0], "rows of cv and of Y")
-            cv = cv.iloc[by_row, order_of(cv.columns, entries.labels[1], "columns of cv and of Y")]
-        if getattr(cv, "shape", None) == entries.shape:
-            cv = np.asarray(cv)[tuple(entries.pairs.T)]
-        if not symmetric and cv is not None and not np.isscalar(cv):
-            return make_folds(cv, entries.values, True, None, None, seed)
-        first = np.unique(pairs, return_index=True)[1]
-        if getattr(cv, "shape", None) == pairs.shape:
-            cv = np.asarray(cv)[first]
-        folds = make_folds(cv, entries.values[first], True, None, None, seed)
-        return [
-            (np.flatnonzero(np.isin(pairs, a)), np.flatnonzero(np.isin(pairs, b))) for a, b in folds
-        ]
+    def _read(self, Y: Any, shape: Any, covariates: list[Any]) -> MatrixData:
+        symmetric = one_of("auto", False, True)(self.symmetric, "symmetric")
+        unstored = one_of("missing", "zero")(self.unstored, "unstored")
+        return fitting.read_data(Y, read_shape(shape), covariates, symmetric, unstored, self.cv)
 
-    def _positions(self, index: Any, axis: int) -> Array:
-        state, name = self._state, ("row", "column")[axis]
-        labels, numbers = state.labels[axis], pd.api.types.infer_dtype(np.ravel(index)) == "integer"
-        if numbers and state.layout.rows == state.layout.columns:
-            labels = state.labels[0]  # a CSV file makes the same nodes numbers here and text there
-        return positions_of(index, labels, state.layout.shape[axis], name)
+    def _ladder_settings(self) -> list[str]:
+        """The parameters that were set, and that only a ladder has."""
+        given = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
+        found = [
+            name
+            for name, (value, default) in given.items()
+            if name not in _OF_POSTERIOR and (np.ndim(value) or value != default)
+        ]
+        return found + (["rank"] if np.ndim(self.rank) else [])
+
+    def _fitter(self, data: MatrixData) -> Callable[[MatrixData], State]:
+        method = one_of("auto", "posterior", "ladder")(self.method, "method")
+        one_of("error", "average")(self.new_levels, "new_levels")
+        tuner, settings = self._tuner(data.entries.shape), self._ladder_settings()
+        n_draws = None
+        if self.n_draws != "auto":
+            n_draws = whole(_FEWEST_DRAWS, MAX_RESAMPLES)(self.n_draws, "n_draws")
+        if method != "ladder" and not settings:
+            return partial(fitting.fit_posterior, tuner=tuner, n_draws=n_draws)
+        if method == "posterior" or n_draws:
+            raise ValueError(
+                f"The given {settings[0] if settings else 'method'} is for a ladder, and the given "
+                f"{'n_draws' if n_draws else 'method'} is for the posterior. Leave one of them out."
+            )
+        return partial(fitting.fit_ladder, tuner=tuner)
+
+    @property
+    def method_(self) -> str:
+        """Either "posterior" or "ladder"."""
+        return "ladder" if self._state.posterior is None else "posterior"
+
+    def _positions(self, rows: Any, columns: Any) -> tuple[Array, ...]:
+        state, found = self._state, []
+        in_sample_order(None, rows=rows, columns=columns)  # refuses Series that disagree
+        for axis, index in enumerate((rows, columns)):
+            labels, numbers = state.labels[axis], pd.api.types.infer_dtype(np.ravel(index))
+            if numbers == "integer" and state.layout.rows == state.layout.columns:
+                labels = state.labels[0]  # a CSV file makes nodes numbers here and text there
+            found.append(positions_of(index, labels, state.layout.shape[axis], SIDES[axis]))
+        return np.broadcast_arrays(*found)
+
+    def _everywhere(self) -> tuple[Array, ...]:
+        return np.broadcast_arrays(*np.indices(self._state.layout.shape, sparse=True))
+
+    def _at(self, rows: Array, columns: Array) -> Array:
+        with using_cores(self.n_jobs):
+            return fitting.probabilities(self._state, rows, columns)
 
     def predict_proba(self, rows: Any, columns: Any) -> Array:
         """P(Y[row, column] = 1) for pairs of positions or labels, which broadcast together.
 
         Integers are positions, unless the fitted labels are themselves numbers.
         """
-        in_sample_order(None, rows=rows, columns=columns)  # refuses Series that disagree
-        rows, columns = np.broadcast_arrays(self._positions(rows, 0), self._positions(columns, 1))
-        return _predict(self._state.models[0], rows, columns)
+        return self._at(*self._positions(rows, columns))
 
     @property
     def probability_(self) -> Any:
         """The (d1, d2) probabilities, built on each access; a DataFrame if Y had labels."""
-        return _predict_all(self._state.models[0], self._state.layout.shape, self._state.labels)
+        return _labelled(self._at(*self._everywhere()), self._state.labels)
 
-    def predict_rows(self, Y: Any) -> Any:
-        """(m, d2) probabilities for new rows, from their observed entries and without refitting.
+    def predict_rows(self, Y: Any = None, *, row_covariates: Any = None) -> Any:
+        """(m, d2) probabilities for new rows, from their entries and covariates, without refitting.
 
-        Y has shape (m, d2) or (d2,), and NaN where an entry is missing.
+        Y takes the forms that it does in `fit`. One row may be a vector, a Series or a dict, and
+        with labels it needs only the columns that it has entries in. Leave Y out for rows of which
+        only the covariates are known.
         """
-        state, model = self._state, self._state.models[0]
-        entries = read_new_rows(Y, state.layout, state.labels[1], state.parameters["unstored"])
+        return self._predict_new(Y, row_covariates, 0)
+
+    def predict_columns(self, Y: Any = None, *, column_covariates: Any = None) -> Any:
+        """(d1, m) probabilities for new columns, as `predict_rows` gives them for rows."""
+        return self._predict_new(Y, column_covariates, 1)
+
+    def _predict_new(self, Y: Any, covariates: Any, axis: int) -> Any:
+        state, table = self._state, as_table(covariates)
+        shape, unstored = state.layout.shape, state.parameters["unstored"]
+        if Y is not None:
+            entries, ordered = read_new(Y, shape, state.labels, unstored, axis)
+            entries = entries.transposed() if axis else entries
+        elif table is not None:
+            labels = table.index if is_labelled(table) else None, state.labels[1 - axis]
+            size = len(table), shape[1 - axis]
+            entries, ordered = Entries(np.zeros((0, 2), np.uint32), np.zeros(0), size, labels), True
+        else:
+            raise ValueError(
+                f"Pass the entries of the new {SIDES[axis]}s, their covariates, or both."
+            )
+        if not ordered and table is not None and is_labelled(table):
+            entries = entries.with_labels(0, table.index)
+        (count, length), average = entries.shape, self.new_levels == "average"
+        fitting.check_count(count * length)
+        table = in_order_of(table, entries.labels[0], count, axis, ordered)
+        terms = fitting.covariates_of(state)[axis].new_terms(table, count, axis, average)
         with using_cores(self.n_jobs):
-            base_models = [_with_new_rows(base, entries, state) for base in model.base_models]
-        labels = entries.labels[0], state.labels[1]
-        return _predict_all(replace(model, base_models=base_models), entries.shape, labels)
+            posterior = fitting.posterior_of(state)
+            posterior = posterior.transposed() if axis else posterior
+            found = predict_rows(posterior, entries, terms, [np.arange(length)] * count)
+        matrix = _labelled(np.reshape(found, entries.shape), entries.labels)
+        return matrix.T if axis else matrix
+
+    def _entries_of(self, Y: Any) -> Entries:
+        state = self._state
+        unstored = state.parameters["unstored"]
+        return read_in_fit(Y, state.layout.shape, state.labels, unstored, state.symmetric)
+
+    def _predicted_and_observed(self, Y: Any) -> tuple[Array, Array]:
+        entries = self._entries_of(Y)
+        if self._state.symmetric:
+            entries = entries.mirrored()
+            entries = entries.take(np.flatnonzero(entries.pairs[:, 0] < entries.pairs[:, 1]))
+        if not len(entries.values):
+            raise ValueError("Y has no observed entries.")
+        return self._at(entries.pairs[:, 0], entries.pairs[:, 1]), entries.values
+
+    def score(self, Y: Any, y: None = None) -> float:
+        """The mean log likelihood of Y's observed entries, which is minus the log loss.
+
+        Y holds entries of the fitted matrix, best those that the fit has not seen.
+        """
+        if y is not None:
+            raise ValueError("Y holds the responses, so there is no y.")
+        predicted, observed = self._predicted_and_observed(Y)
+        return float(np.log(np.where(observed == 1, predicted, 1 - predicted)).mean())
+
+    @property
+    def row_coordinates_(self) -> pd.DataFrame:
+        """A line for each row: its `effect`, then "factor 1" and so on, strongest first.
+
+        Up to a constant, an entry's score is the sum of its row's and its column's effects and of
+        the products of their factors. Each is centred. A factor's sign is arbitrary.
+        """
+        return self._coordinates(0)
+
+    @property
+    def column_coordinates_(self) -> pd.DataFrame:
+        """A line for each column, like `row_coordinates_`."""
+        return self._coordinates(1)
+
+    def _coordinates(self, axis: int) -> pd.DataFrame:
+        _, *sides = factor_model.decomposed(self._state.models[0])
+        values = sides[axis]
+        names = ["effect", *(f"factor {k}" for k in range(1, values.shape[1]))]
+        return pd.DataFrame(values, self._state.labels[axis], names)
+
+    def _read_again(self, Y: Any, covariates: list[Any]) -> MatrixData:
+        state, entries = self._state, self._entries_of(Y)
+        entries = entries.mirrored() if state.symmetric else entries
+        found = entries.fingerprint()
+        same = np.allclose(found, state.fingerprint.get("Y", found), rtol=0, atol=1e-6)
+        if len(entries.values) != state.n_samples or not same:
+            raise ValueError("Pass the same Y as to fit.")
+        self._check_covariates(covariates)
+        cv = fitting.by_entry(state.parameters["cv"], Y, entries)
+        return MatrixData(entries, state.symmetric, fitting.covariates_of(state), cv)
+
+    def _check_covariates(self, covariates: list[Any]) -> None:
+        """The model keeps them, so they need not be given again. But they may not change."""
+        state = self._state
+        for axis, fitted in enumerate(fitting.covariates_of(state)):
+            length = state.layout.shape[axis]
+            table = in_order_of(as_table(covariates[axis]), state.labels[axis], length, axis, True)
+            given = fitted.terms if table is None else fitted.new_terms(table, length, axis, False)
+            if not np.allclose(given, fitted.terms, atol=1e-5):
+                raise ValueError(f"Pass the same {SIDES[axis]}_covariates as to fit, or none.")
+
+    def intervals(
+        self, Y: Any = None, rows: Any = None, columns: Any = None, *, level: float = 0.95,
+        row_covariates: Any = None, column_covariates: Any = None,
+    ) -> EntryIntervals:  # fmt: skip
+        """Credible intervals for every probability, or for pairs of `rows` and `columns`.
+
+        They come from the posterior. A ladder has none, so it needs the Y of `fit` again.
+        """
+        state, level = self._state, fraction(level, "level")
+        if (rows is None) != (columns is None):
+            raise ValueError("Give both rows and columns, or neither.")
+        places = self._everywhere() if rows is None else self._positions(rows, columns)
+        fitting.check_count(3 * places[0].size)
+        posterior, covariates = state.posterior, [row_covariates, column_covariates]
+        if Y is not None:
+            data = self._read_again(Y, covariates)
+        elif posterior is None:
+            raise ValueError("A ladder keeps no draws, so pass the Y that it was fitted to.")
+        self._check_covariates(covariates)
+        with using_cores(self.n_jobs):
+            if posterior is None:
+                tuner = self._as_fitted()._tuner(state.layout.shape)
+                tuner = replace(tuner, grid=replace(tuner.grid, rank=None))
+                posterior = fitting.sampled(data, tuner, None).posterior
+            if (n_draws := len(posterior.links)) < draws_needed(level):
+                raise ValueError(
+                    f"level={level:g} needs {draws_needed(level):,} draws, and there are "
+                    f"{n_draws}. Fit the posterior with a larger n_draws."
+                )
+            estimate, n = self._at(*places), state.n_samples / (2 if state.symmetric else 1)
+            low, high = bounds(posterior, places[0], places[1], level, n)
+            r_hat = factor_model.r_hat(posterior, *places)
+        found = [estimate, np.minimum(low, estimate), np.maximum(high, estimate)]
+        found = [_labelled(part, state.labels) for part in found] if rows is None else found
+        names = [
+            pd.RangeIndex(length) if labels is None else labels
+            for labels, length in zip(state.labels, state.layout.shape, strict=True)
+        ]
+        return EntryIntervals(level, n_draws, r_hat, found[0], found[1], found[2], places, names)
+
+    def cross_validate(
+        self, Y: Any, *, over: str = "entries", known: float | None = None, cv: Any = None,
+        row_covariates: Any = None, column_covariates: Any = None,
+    ) -> CrossValidation:  # fmt: skip
+        """Unbiased scores: the whole fit is repeated without each fold. `summary()` gains them.
+
+        Parameters
+        ----------
+        Y : array, DataFrame, sparse matrix, triplets or graph
+            That of the fit. The model keeps its covariates, so they may be left out.
+        over : "entries", "rows" or "columns"
+            What a fold holds. Whole rows are predicted as `predict_rows` would.
+        known : int or float, optional
+            How many of a held-out row's entries the model is told, or what share; by default
+            half. The rest are scored.
+        cv : int, splitter or fold labels, optional
+            Five folds by default, or over entries the fit's own. Labels are shaped like Y, or
+            there is one for each row.
+        """
+        data = self._read_again(Y, [row_covariates, column_covariates])
+        found = self._as_fitted()._validate(Y, data, over, known, cv)
+        self.state_ = replace(self._state, inference={"cross_validation": found})
+        return found
+
+    def _validate_as_it_is(
+        self, Y: Any, *, cv: Any, over: str = "entries", known: Any = None, shape: Any = None,
+        row_covariates: Any = None, column_covariates: Any = None,
+    ) -> CrossValidation:  # fmt: skip
+        covariates = [row_covariates, column_covariates]
+        if hasattr(self, "state_"):
+            return self._as_fitted()._validate(Y, self._read_again(Y, covariates), over, known, cv)
+        return self._validate(Y, self._read(Y, shape, covariates), over, known, cv)
+
+    def _validate(
+        self, Y: Any, data: MatrixData, over: str, known: Any, cv: Any
+    ) -> CrossValidation:
+        axes = {"entries": None, "rows": 0, "columns": 1}
+        axis = axes[one_of(*axes)(over, "over")]
+        cv = fitting.by_entry(cv, Y, data.entries) if axis is None else cv
+        fit = self._fitter(data)
+        return validate(fit, data, axis, cv, known, self._seed(), self.n_jobs, self.verbose)
 
 
-def _read_shape(shape: Any) -> tuple[int, int] | None:
-    if shape is None:
-        return None
-    if np.shape(shape) != (2,):
-        raise ValueError(f"shape must be a pair (rows, columns); got {shape!r}.")
-    return whole(1)(shape[0], "shape[0]"), whole(1)(shape[1], "shape[1]")
-
-
-def _sample(entries: Entries) -> Sample:
-    ones = np.ones(len(entries.values))
-    return Sample(entries.pairs, entries.values[:, None], ones, ones, ones[:, None])
-
-
-def _predict(model: Model, rows: Array, columns: Array) -> Array:
-    check_bytes(
-        8.0 * rows.size,
-        MAX_DENSE_BYTES,
-        "That many probabilities",
-        "Use predict_proba on fewer pairs.",
-    )
-    out = np.empty(rows.size)
-    for begin in range(0, rows.size, _CHUNK):
-        chunk = slice(begin, begin + _CHUNK)
-        pairs = np.column_stack([rows.flat[chunk], columns.flat[chunk]])
-        out[chunk] = respond([model.ladder], [model.scores(pairs, np.ones((len(pairs), 1)))])[:, 0]
-    return out.reshape(rows.shape)
-
-
-def _predict_all(model: Model, shape: tuple[int, int], labels: tuple[Any, Any]) -> Any:
-    matrix = _predict(model, *np.broadcast_arrays(*np.indices(shape, sparse=True)))
+def _labelled(matrix: Array, labels: Labels) -> Any:
     if labels[0] is None and labels[1] is None:
         return matrix
     return pd.DataFrame(matrix, index=labels[0], columns=labels[1])
-
-
-def _with_typical_factors(base: BaseModel, entries: Entries) -> BaseModel:
-    """A row or column without entries is like the others on average, which zero need not be."""
-    function = base.function
-    assert isinstance(function, EntryFunction)
-    sides = [function.left.copy(), function.right.copy()]
-    for side, positions in zip(sides, entries.pairs.T, strict=True):
-        seen = np.bincount(positions, minlength=side.shape[1]) > 0
-        side[:, ~seen] = side[:, seen].mean(axis=1, keepdims=True)
-    return replace(base, function=replace(function, left=sides[0], right=sides[1]))
-
-
-def _with_new_rows(base: BaseModel, entries: Entries, state: State) -> BaseModel:
-    function, ladder = base.function, state.models[0].ladder
-    assert (
-        isinstance(function, EntryFunction)
-        and ladder is not None
-        and state.class_counts is not None
-    )
-    left = np.zeros((len(function.left), entries.shape[0], function.left.shape[2]))
-    left[..., -1] = 1
-    if state.validations:
-        left[:] = function.left.mean(axis=1, keepdims=True)
-    candidate, mean = kind_named(base.kind)(base.setting), state.class_counts[1] / state.n_samples
-    # A smooth convex problem has one solution, which Newton steps reach for all rows at once.
-    # Where the others stop depends on the path, so each row takes its own.
-    rows = entries.pairs[:, 0]
-    if base.setting.loss in DERIVATIVES:
-        batches, tol = [np.arange(len(rows))], 1e-14
-    else:
-        batches, tol = list(pd.Series(rows).groupby(rows).indices.values()), 1e-6
-    for batch in filter(len, batches):
-        part = entries.take(batch)
-        present, blocks = np.unique(part.pairs[:, 0], return_inverse=True)
-        by_row = Grouping.of(blocks.astype(np.uint32), part.pairs[:, 1].copy(), len(present))
-        lam = base.lam * state.n_samples / len(batch)  # each entry weighs what it did in the fit
-        for k, task in enumerate(candidate.tasks(_sample(part), lam, ladder.levels, mean)):
-            design = NewRowDesign(by_row, function.right[k], base.free[0, k])
-            if task.loss == "adaptive":  # against the link of the fit, not one learnt anew
-                task = replace(task, loss="logistic", warp=base.warp)
-            (result,) = fit_path(design, [task].__getitem__, 1, SolverSettings(tol=tol))
-            left[k, present, :-1] = result.state.reshape(len(present), -1)
-    return replace(base, function=replace(function, left=left, symmetric=False))

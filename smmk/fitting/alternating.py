@@ -12,7 +12,7 @@ from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
 from smmk.runtime.progress import count_fit
 from smmk.solvers import Solver
-from smmk.solvers.losses import LOSSES, Warp
+from smmk.solvers.losses import LOSSES
 from smmk.solvers.problem import Point, Problem
 
 LINK_ROUNDS = 2  # of estimating the link and refitting against it
@@ -46,7 +46,6 @@ class Result:
     gap: float
     converged: bool
     history: list[float]
-    warp: Warp | None
 
 
 def fit_path(
@@ -83,7 +82,6 @@ def _result(fit: Fit) -> Result:
         fit.gap,
         fit.converged,
         fit.history,
-        fit.task.warp,
     )
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from smmk.fitting.functions import Function
 from smmk.fitting.setting import Setting
 from smmk.runtime.arrays import Array
-from smmk.solvers.losses import Warp
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,6 @@ class BaseModel:
     converged: Array
     history: list[Array]
     solver: str
-    warp: Warp | None = None  # the link that the adaptive loss was fitted against
 
     @property
     def lam(self) -> float:

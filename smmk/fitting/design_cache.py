@@ -125,6 +125,10 @@ class _EntryCache:
 
     def design(self, setting: Setting) -> Design:
         nuclear, symmetric = setting.penalty.nuclear, self.space.symmetric
+        known = [
+            np.column_stack([np.ones((len(side), int(setting.effects))), side])
+            for side in self.space.covariates
+        ]
         return EntryDesign(
-            self.groupings, self.free, setting.rank, nuclear, setting.effects, symmetric
+            self.groupings, self.free, setting.rank, nuclear, setting.effects, known, symmetric
         )

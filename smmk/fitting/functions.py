@@ -168,13 +168,10 @@ def evaluate(functions: Sequence["Function"], X: Array) -> list[Array]:
 
 @dataclass(frozen=True)
 class EntryFunction:
-    """Scores (row, column) pairs by left · rightᵀ, whose last two columns hold the effects.
+    """Scores (row, column) pairs by left · rightᵀ, whose last columns hold any effects."""
 
-    `right[..., :-1]` are the features of the ridge problem that each row of `left` solves.
-    """
-
-    left: Array  # (K, d1, rank + 2)
-    right: Array  # (K, d2, rank + 2)
+    left: Array  # (K, d1, width)
+    right: Array  # (K, d2, width)
     offset: Array
     symmetric: bool
 

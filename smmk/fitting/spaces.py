@@ -102,6 +102,7 @@ class EntrySpace:
     n: int
     shape: tuple[int, int]
     symmetric: bool
+    covariates: list[Array]  # of the rows, then of the columns
 
     of_entries: ClassVar[bool] = True
 
@@ -109,7 +110,8 @@ class EntrySpace:
         return min(self.shape)
 
     def check(self, setting: Setting) -> None:
-        needed = 32.0 * max(self.shape) * (setting.rank + 2) ** 2
+        width = setting.rank + 2 + max(side.shape[1] for side in self.covariates)
+        needed = 32.0 * max(self.shape) * width**2
         check_bytes(needed, MAX_KERNEL_BYTES, f"Rank {setting.rank}", "Use a lower rank.")
 
     def variance(self, X: Array, kernel: MatrixKernel | None) -> float:

@@ -65,6 +65,5 @@ class Trainer:
             converged=np.array([result.converged for result in results]),
             history=[np.array(result.history) for result in results],
             solver=self.solving.solver_for(design, count) if hinge else "newton",
-            warp=results[-1].warp,
         )
         return model, results

@@ -9,12 +9,11 @@ from scipy import sparse
 
 from smmk.inputs.containers import NamedMatrices
 from smmk.inputs.entries import Entries, Labels
+from smmk.inputs.graphs import graph_entries, is_graph
 from smmk.inputs.labels import (
     in_sample_order,
     is_numbering,
-    positions_of,
 )
-from smmk.inputs.matrices import Layout
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_SIDE, check_bytes
 
@@ -28,9 +27,13 @@ def read_entries(
     if sparse.issparse(Y):
         _check_shape(Y.shape, shape)
         stored = Y.tocoo()
-        return _from_triplets((stored.row, stored.col, stored.data), Y.shape, unstored, network)
-    if (parts := _triplet_parts(Y, shape)) is not None:
-        return _from_triplets(parts, shape, unstored, network)
+        return from_triplets((stored.row, stored.col, stored.data), Y.shape, unstored, network)
+    if is_graph(Y):
+        entries = graph_entries(Y)
+        _check_shape(entries.shape, shape)
+        return entries
+    if (parts := triplet_parts(Y, shape)) is not None:
+        return from_triplets(parts, shape, unstored, network)
     labels: Labels = (None, None)
     if isinstance(Y, pd.DataFrame):
         labels = Y.index, Y.columns
@@ -49,26 +52,9 @@ def read_entries(
     return entries.without_blanks() if network else entries
 
 
-def read_entries_like(Y: Any, layout: Layout, unstored: str, network: bool) -> Entries:
-    """The matrix of a fit again, in the fitted order."""
-    entries = read_entries(Y, None, unstored, network)
-    if entries.shape != layout.shape:  # as when triplets are positions, and leave some out
-        entries = read_entries(Y, layout.shape, unstored, network)
-    return entries.matched_to(layout, 0).matched_to(layout, 1)
-
-
-def read_new_rows(Y: Any, layout: Layout, columns: pd.Index | None, unstored: str) -> Entries:
-    """Rows in the columns of a fit, which has the labels `columns`."""
-    if isinstance(Y, pd.Series):
-        Y = Y.to_frame().T
-    elif (parts := _triplet_parts(Y, layout.shape)) is not None:
-        places = positions_of(np.asarray(parts[1]), columns, layout.shape[1], "column")
-        return _from_triplets(
-            (parts[0], places, parts[2]), (None, layout.shape[1]), unstored, False
-        )
-    elif np.ndim(Y) == 1:
-        Y = np.ma.atleast_2d(Y)
-    return read_entries(Y, unstored=unstored).matched_to(layout, 1)
+def is_listed(Y: Any) -> bool:
+    """Whether Y is triplets, which give the rows and the columns no order."""
+    return triplet_parts(Y, (0, 0)) is not None
 
 
 def in_triplet_order(Y: Any, cv: Any) -> Any:
@@ -85,7 +71,7 @@ def _check_shape(found: tuple[int, ...], shape: tuple[int, int] | None) -> None:
         raise ValueError(f"Y must be a matrix{f' of shape {shape}' if shape else ''}; got {found}.")
 
 
-def _triplet_parts(Y: Any, shape: tuple[int, int] | None) -> Any:
+def triplet_parts(Y: Any, shape: tuple[int, int] | None) -> Any:
     """The rows, columns and values, if Y is in one of the forms of triplets."""
     if _is_triplet_frame(Y):
         return [Y[name] for name in _TRIPLET_COLUMNS]
@@ -150,26 +136,17 @@ def _binary(entries: Entries) -> Entries:
     return replace(entries, values=ones.astype(float))
 
 
-def _from_triplets(parts: Any, shape: tuple | None, unstored: str, network: bool) -> Entries:
+def from_triplets(parts: Any, shape: tuple | None, unstored: str, network: bool) -> Entries:
     listed = _listed(parts, shape, network)
     entries = _binary(listed.take(np.flatnonzero(~np.isnan(listed.values))))
-    if unstored == "zero":
-        return _with_zeros(entries, listed.pairs, network)
-    off_diagonal = entries.values[entries.pairs[:, 0] != entries.pairs[:, 1]]
-    if len(off_diagonal) and off_diagonal.all():
-        raise ValueError(
-            "The stored entries are all ones, and entries that are not stored count as "
-            "missing, so there is nothing to tell apart. If they are zeros, "
-            "pass unstored='zero'."
-        )
-    return entries
+    return _with_zeros(entries, listed.pairs, network) if unstored == "zero" else entries
 
 
 def _listed(parts: Any, shape: tuple | None, network: bool) -> Entries:
     """The triplets as they stand, with any values."""
     rows, columns, values = pd.Index(parts[0]), pd.Index(parts[1]), _numbers(parts[2])
-    if not len(rows) == len(columns) == len(values) or not len(values):
-        raise ValueError(f"Triplets need equal, non-zero lengths; got {[len(p) for p in parts]}.")
+    if not len(rows) == len(columns) == len(values):
+        raise ValueError(f"Triplets need equal lengths; got {[len(p) for p in parts]}.")
     if pd.isna(rows.to_numpy()).any() or pd.isna(columns.to_numpy()).any():
         raise ValueError("A triplet's row or column is missing.")
     sizes = shape or (None, None)
@@ -192,7 +169,7 @@ def _coded(index: pd.Index, size: int | None, side: str) -> tuple[Array, pd.Inde
     """Positions, labels and their number. Whole numbers are positions only in a given `size`."""
     if size is not None and index.dtype.kind in "iuf":
         numbers = index.to_numpy()
-        if numbers.min() < 0 or numbers.max() >= size or (numbers % 1).any():
+        if (numbers < 0).any() or (numbers >= size).any() or (numbers % 1).any():
             raise ValueError(
                 f"With shape=, the {side} are positions from 0 to {size - 1}, but they run from "
                 f"{numbers.min()} to {numbers.max()}. If they are identifiers, leave shape out."

@@ -28,6 +28,12 @@ def positive(value: Any, name: str) -> float:
     return float(value)
 
 
+def fraction(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must lie between 0 and 1; got {value!r}.")
+    return float(value)
+
+
 def one_of(*allowed: Any) -> Reader:
     def read(value: Any, name: str) -> Any:
         if not np.isscalar(value) or value not in allowed:

@@ -7,10 +7,7 @@ import pandas as pd
 
 from smmk.inputs.labels import (
     as_text,
-    names_of,
-    order_of,
 )
-from smmk.inputs.matrices import Layout
 from smmk.runtime.arrays import Array
 
 Labels = tuple[pd.Index | None, pd.Index | None]
@@ -27,6 +24,23 @@ class Entries:
 
     def take(self, index: Array) -> "Entries":
         return replace(self, pairs=np.asfortranarray(self.pairs[index]), values=self.values[index])
+
+    def in_order(self) -> "Entries":
+        """Sorted, so that the order in which they were given is immaterial."""
+        return self.take(np.argsort(2 * self.keys() + (self.values > 0), kind="stable"))
+
+    def transposed(self) -> "Entries":
+        pairs = np.asfortranarray(self.pairs[:, ::-1])
+        return Entries(pairs, self.values, self.shape[::-1], self.labels[::-1])
+
+    def names(self, axis: int) -> pd.Index:
+        """The labels or, if there are none, the positions."""
+        labels = self.labels[axis]
+        return pd.RangeIndex(self.shape[axis]) if labels is None else labels
+
+    def fingerprint(self) -> Array:
+        """A sum by which the same entries are known again, in any order."""
+        return np.array([np.sin(2.0 * self.keys() + self.values).sum()])
 
     def dense(self) -> Array:
         """The mean of the trials at each entry, NaN where there were none."""
@@ -94,14 +108,21 @@ class Entries:
         blank = ~ones & (faces_edge | ~mirrors.isin(self.keys()))
         return self.take(np.flatnonzero(~blank))
 
-    def reordered(self, axis: int, order: Array | slice) -> "Entries":
-        """With the rows (or columns) taken in the given order."""
-        if isinstance(order, slice):
+    def moved(self, axis: int, places: Array, length: int, labels: pd.Index | None) -> "Entries":
+        """With row (or column) i at `places[i]`, among `length` that have these labels."""
+        pairs = self.pairs.copy(order="F")
+        pairs[:, axis] = places[pairs[:, axis]]
+        if axis:
+            return Entries(pairs, self.values, (self.shape[0], length), (self.labels[0], labels))
+        return Entries(pairs, self.values, (length, self.shape[1]), (labels, self.labels[1]))
+
+    def with_labels(self, axis: int, labels: pd.Index) -> "Entries":
+        """With a row (or column) for each of these labels too."""
+        own = self.names(axis)
+        more = labels[~as_text(labels).isin(as_text(own))].unique()
+        if not len(more):
             return self
-        pairs, labels = self.pairs.copy(order="F"), list(self.labels)
-        pairs[:, axis] = np.argsort(order)[pairs[:, axis]]
-        labels[axis] = self.labels[axis][order]  # type: ignore[index]
-        return replace(self, pairs=pairs, labels=(labels[0], labels[1]))
+        return self.moved(axis, np.arange(len(own)), len(own) + len(more), own.append(more))
 
     def _with_columns_like_rows(self) -> "Entries":
         """A network whose columns list its nodes in another order than its rows, put in one."""
@@ -110,13 +131,4 @@ class Entries:
             return self
         if set(rows) != set(columns):
             return self
-        return self.reordered(1, order_of(columns, rows, "rows and columns of Y"))
-
-    def matched_to(self, layout: Layout, axis: int) -> "Entries":
-        """With the rows (or columns) in the order of a fit's."""
-        side, size = ("rows", "columns")[axis], layout.shape[axis]
-        if self.shape[axis] != size:
-            raise ValueError(f"Y has {self.shape[axis]} {side}; the fit has {size}.")
-        wanted = (layout.rows, layout.columns)[axis]
-        order = order_of(names_of(self.labels[axis]), wanted, f"{side} of Y and of the fit")
-        return self.reordered(axis, order)
+        return self.moved(1, rows.get_indexer(columns), len(rows), rows)

@@ -18,6 +18,7 @@ class Sample:
     low: float = 0.0  # the original response is low + span * target
     span: float = 1.0
     grades: Array | None = None  # each class's place, if the classes have an order
+    levels: Array | None = None  # the user's own, on the scale of the targets
 
     def __len__(self) -> int:
         return len(self.targets)

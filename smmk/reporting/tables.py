@@ -8,7 +8,7 @@ import pandas as pd
 
 from smmk.candidates import kind_named
 from smmk.fitting.base_model import BaseModel
-from smmk.fitting.functions import EntryFunction, KernelFunction, LandmarkSide
+from smmk.fitting.functions import KernelFunction, LandmarkSide
 from smmk.reporting.frames import Frames, over_classes, strongest
 from smmk.search.model import Model
 from smmk.search.state import State
@@ -25,16 +25,21 @@ def text(value: Any) -> str:
 
 
 def overview(state: State) -> dict[str, str]:
-    entries = isinstance(state.models[0].base_models[0].function, EntryFunction)
+    entries = state.of_entries
     shape = "{} x {}".format(*state.layout.shape)
     if state.symmetric:
         shape += ", symmetric"
     facts = {"Matrix" if entries else "Matrices": shape}
     facts["Observed entries" if entries else "Samples"] = f"{state.n_samples:,}"
+    for side, own in zip(("Row", "Column"), state.side_covariates or [], strict=False):
+        if names := own.code.names:
+            facts[f"{side} covariates"] = ", ".join(names) if len(names) <= 2 else str(len(names))
     if state.missing:
         facts["Missing"] = f"{state.missing:.1%} of entries"
     if state.classes is None or state.class_counts is None:
-        facts["Response range"] = f"{state.low:.4g} to {state.low + state.span:.4g}"
+        own_levels = state.parameters.get("levels") is not None
+        title = "Range of y and levels" if own_levels else "Response range"
+        facts[title] = f"{state.low:.4g} to {state.low + state.span:.4g}"
     elif len(state.classes) == 2:
         for k, role in ((1, "Positive class"), (0, "Negative class")):
             facts[role] = f"{state.classes[k]} ({state.class_counts[k]:,})"
@@ -74,6 +79,13 @@ def _searches(state: State) -> list[Model]:
 
 def facts(state: State) -> dict[str, str]:
     found, model = overview(state), state.models[0]
+    if state.posterior is not None:
+        (base,), (validation,) = model.base_models, state.validations
+        return found | {
+            "Model": f"posterior, rank up to {base.setting.rank}",
+            "Draws": f"{len(state.posterior.links)}, R-hat {1 + base.gap[0]:.2f}",
+            "Leave-one-out log loss": f"{validation.loss:.4g} ({validation.error:.2g})",
+        }
     if len(_searches(state)) > 1:
         found["Model"] = "one for each class"
     elif len(model.base_models) > 1:
@@ -153,11 +165,15 @@ def tables(state: State, first: int) -> Iterator[pd.DataFrame]:
         yield _cut(_titled(table, "term", "Covariate"), _SHOWN)
     if is_informative(state) or (test and test.p_value <= _SIGNIFICANT):
         yield from _leading(state, frames)
-    yield _parts(state)
+    if state.posterior is None:
+        yield _parts(state)
 
 
 def notes(state: State) -> Iterator[str]:
     model = state.models[0]
+    if state.posterior is not None:
+        yield "The leave-one-out loss is estimated from the draws, without refitting."
+        return
     if not is_informative(state):
         beyond = "the covariates" if state.covariates.names else "the base rate"
         yield f"In cross-validation, X adds no more to {beyond} than chance could."

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smmk.inputs.checks import one_of, whole
+from smmk.inputs.checks import fraction, one_of, whole
 from smmk.inputs.labels import in_sample_order
 from smmk.inputs.order import AXES
 from smmk.inputs.responses import class_codes, read_vector
@@ -80,8 +80,7 @@ def leading_entries(
 
 
 def significant_entries(state: State, alpha: float) -> tuple[Array, ...]:
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha must lie between 0 and 1; got {alpha!r}.")
+    fraction(alpha, "alpha")
     p_values = getattr(state.inference.get("permutation_test"), "entry_p_values", None)
     if p_values is None:
         raise ValueError("Call permutation_test first, whose p-values say what is significant.")
@@ -158,6 +157,8 @@ def link(
 ) -> tuple[Array, Array, Array | None]:
     """Each matrix's score, its estimate and, if y is given, its response."""
     state = estimator._state
+    if state.of_entries:
+        raise ValueError("This plot is for samples of matrices. Plot the reliability instead.")
     y, covariates = in_sample_order(X, y=y, covariates=covariates)
     position, by_output = position_of(state, label), estimator._scores(X, covariates)
     model, scores = state.models[position], by_output[position]
@@ -173,13 +174,14 @@ def reliability(
 ) -> pd.DataFrame:
     """Equal-count bins: the mean prediction, the share of ones, and its Wilson 95% interval."""
     state = estimator._state
-    if (
-        state.classes is None
-        or state.models[0].ladder is None
-        or not hasattr(estimator, "_respond")
-    ):
-        raise ValueError("A reliability diagram needs a LevelSetClassifier.")
-    if X is not None:
+    if state.classes is None or state.models[0].ladder is None:
+        raise ValueError("A reliability diagram needs a model that gives probabilities.")
+    if X is not None and state.of_entries:
+        if y is not None or covariates is not None:
+            raise ValueError("A probability matrix takes its held-out entries alone, with no y.")
+        predicted, observed = estimator._predicted_and_observed(X)
+        predicted = predicted[:, None]
+    elif X is not None:
         y, covariates = in_sample_order(X, y=y, covariates=covariates)
         predicted = estimator._respond(X, covariates)
         observed = _indicator(state, y, len(predicted), label)

@@ -20,7 +20,7 @@ _UNCHANGED = {
 }
 _NOT_KEPT = (
     *("grades", "spreads", "covariate_spreads", "contributions", "probe", "folds"),
-    *("imputer", "without_X"),
+    *("imputer", "without_X", "posterior", "side_covariates"),
 )
 # Results gain fields that format 1 had no values for. The bootstrap's intervals did not cover.
 _RESULTS = {
@@ -52,7 +52,7 @@ def build(name: str, old: dict[str, Any]) -> Any:
         case "Member":
             penalty = schema.build("penalty", {"name": old["setting"]["penalty"]})
             setting = schema.build("setting", old["setting"] | {"penalty": penalty})
-            new = {"kind": old["setting"]["directions"], "function": old["scorer"], "link": None}
+            new = {"kind": old["setting"]["directions"], "function": old["scorer"]}
             return schema.build("base model", old | new | {"setting": setting})
         case "State":
             new = {

@@ -21,10 +21,12 @@ from smmk.fitting.setting import Setting
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, PermutationTest
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.matrices import Layout
+from smmk.inputs.side_covariates import SideCovariates
+from smmk.sampling.moves import SideDraws
+from smmk.sampling.posterior import Posterior
 from smmk.search.model import Model
 from smmk.search.state import State
 from smmk.search.tuner import Validation
-from smmk.solvers.losses import Warp
 
 FORMAT_VERSION = 2
 
@@ -35,7 +37,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         "models validations layout n_samples symmetric covariates classes class_counts grades "
         "response_low=low response_span=span grouped constant spreads contributions probe "
         "covariate_spreads imputer missing without_X usual_variance fingerprint folds "
-        "labels parameters inference",
+        "labels posterior side_covariates parameters inference",
     ),
     "layout": (Layout, "shape rows columns flat axes tabular features"),
     "imputer": (Imputer, "centre spread unseen correlations symmetric"),
@@ -45,10 +47,12 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes"),
     "base model": (
         BaseModel,
-        "kind setting path function free objective gap converged history solver link=warp",
+        "kind setting path function free objective gap converged history solver",
     ),
     "setting": (Setting, "rank loss kernel penalty support effects"),
-    "link": (Warp, "start step logits=table"),
+    "posterior": (Posterior, "sides links information symmetric n_chains"),
+    "side draws": (SideDraws, "x coef spread shares"),
+    "side covariates": (SideCovariates, "code scales terms"),
     "linear function": (functions.LinearFunction, "coef offset"),
     "entry function": (functions.EntryFunction, "left right offset symmetric"),
     "kernel function": (functions.KernelFunction, "sides offset"),

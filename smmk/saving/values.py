@@ -69,7 +69,7 @@ def _encode_new(value: Any, data: list[np.ndarray], seen: dict[int, tuple[int, A
     for kind, (cls, _) in _AS_TEXT.items():
         if isinstance(value, cls):
             return ["text", kind, str(value)]
-    if isinstance(value, (list, tuple, range)):
+    if isinstance(value, (list, tuple, range)) and not schema.describe(value):
         return ["tuple" if isinstance(value, tuple) else "list", each(value)]
     if isinstance(value, dict):
         return ["dict", each(value), each(value.values())]

@@ -109,6 +109,23 @@ class SquaredError(Metric):
         return model, rows.low + rows.span * rows.response
 
 
+class SignError(SquaredError):
+    """The mean over the user's levels t of |y - t|, where the estimate is on the wrong side of t.
+
+    The squared error of a few uneven levels can be least when their signs are wrong.
+    """
+
+    own_name = "weighted sign error"
+
+    def pointwise(self, predicted: Array, rows: Sample) -> Array:
+        assert rows.levels is not None
+        y, sums = rows.response, np.append(0, np.cumsum(rows.levels))
+        # The wrong levels are those between the estimate and y.
+        start, end = np.searchsorted(rows.levels, [predicted[:, 0], y])
+        total = (end - start) * y - (sums[end] - sums[start])
+        return rows.span * total / len(rows.levels)
+
+
 class SmoothedError(Metric):
     """Errors counted softly near the boundary, which is far less noisy than accuracy."""
 

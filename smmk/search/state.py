@@ -8,12 +8,15 @@ import numpy as np
 
 from smmk.calibration.held_out import Fold
 from smmk.calibration.ladder import respond
+from smmk.fitting.functions import EntryFunction
 from smmk.fitting.imputation import Imputer
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Labels
 from smmk.inputs.matrices import Layout, has_holes
+from smmk.inputs.side_covariates import SideCovariates
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
+from smmk.sampling.posterior import Posterior
 from smmk.search.contributions import swapped_contributions
 from smmk.search.model import Model, scores_of
 from smmk.search.tuner import Validation
@@ -44,7 +47,9 @@ class State:
     usual_variance: float = 0.0  # that holes gave the log odds of a training sample
     fingerprint: dict[str, Array] = field(default_factory=dict)  # of the training data
     folds: list[Fold] | None = None  # those of a splitter that may keep related samples together
-    labels: Labels = (None, None)  # of a probability matrix
+    labels: Labels = (None, None)  # of a probability matrix, as are the next two
+    posterior: Posterior | None = None  # if there is one it predicts, and `models` describe it
+    side_covariates: list[SideCovariates] | None = None
     parameters: dict[str, Any] = field(default_factory=dict)  # of the estimator, when it was fitted
     inference: dict[str, Any] = field(default_factory=dict)
 
@@ -55,6 +60,11 @@ class State:
             return self.contributions
         with using_cores(-1):
             return swapped_contributions(self.models, self.probe, self.symmetric)
+
+    @property
+    def of_entries(self) -> bool:
+        """Whether this is a probability matrix."""
+        return isinstance(self.models[0].base_models[0].function, EntryFunction)
 
     @property
     def null_hypothesis(self) -> str:

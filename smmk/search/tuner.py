@@ -11,7 +11,7 @@ from smmk.calibration.base import Calibrated
 from smmk.calibration.held_out import Fold, HeldOut
 from smmk.candidates import kinds_for
 from smmk.candidates.grid import Grid
-from smmk.candidates.results import Result, best_H
+from smmk.candidates.results import Result, best_H, best_of
 from smmk.candidates.workload import FoldCache, Workload
 from smmk.fitting.alternating import SolverSettings
 from smmk.fitting.base_model import BaseModel
@@ -24,6 +24,7 @@ from smmk.runtime.parallel import in_threads, using_cores
 from smmk.runtime.progress import counting_fits
 from smmk.search.folds import merge_duplicates
 from smmk.search.metrics import Metric
+from smmk.search.mixing import Mixture, best_mixture
 from smmk.search.model import Model
 from smmk.search.paths import Paths
 from smmk.search.racing import Search, opening, run_folds
@@ -139,6 +140,9 @@ class Tuner:
     ) -> tuple[list[Model], Validation]:
         results = Search(work, scoring, jobs).run()
         choice = choose(results, self.select, scoring, work.space, self._max_rank(work.space))
+        mixture = self._mixture(work, results, scoring, choice)
+        if mixture is not None:
+            return self._fit_mixture(work, results, scoring, mixture)
         scoring.score(list({choice.results[0]: 0, choice.average: 0}), final=True)
         H = choose_H(choice.average.by_H, prefer_fine=self.grid.H is None)
         losses, table = choice.average.by_H[H], _table(results, choice, H)
@@ -159,15 +163,37 @@ class Tuner:
         calibration = scoring.calibration(leader)
         calibrated = calibration.finish([r.scores for r in choice.results], choice.shares, H, trust)
 
-        def refit(result: Result) -> list[BaseModel]:
-            data = FoldCache(work, None, result.setting.kernel, calibration.levels([H]))
-            return result.candidate.refit(data, result.path)
-
-        fits = in_threads(refit, choice.results, worth_it=True)
-        models = _models(fits, choice.shares, calibrated)
-        if not work.sample.categorical:
+        models = _models(_refits(work, choice, scoring, H), choice.shares, calibrated)
+        # Moving the margins would take the signs off the levels that the user asked about.
+        if not work.sample.categorical and work.sample.levels is None:
             models = [_with_mean_of(work.sample, models[0])]
         return models, Validation(table, self.metric.name, losses.mean, losses.error, n_folds, gain)
+
+    def _mixture(
+        self, work: Workload, results: list[Result], scoring: Scoring, choice: Choice
+    ) -> Mixture | None:
+        """On entries, a mean of the shared and the separate ladder, if it beats the choice."""
+        separate = [result for result in results if not result.candidate.calibration.averages]
+        shared = [result for result in results if result not in separate]
+        allowed = self.select == "average" and self._max_rank(work.space) == np.inf
+        if not (work.space.of_entries and allowed and separate and shared):
+            return None
+        stacked = choice
+        if choice.results[0] in separate:
+            stacked = choose(shared, self.select, scoring, work.space, np.inf)
+        mixture = best_mixture(best_of(separate), stacked, scoring)
+        return mixture if mixture.losses.mean < choice.average.loss else None
+
+    def _fit_mixture(
+        self, work: Workload, results: list[Result], scoring: Scoring, mixture: Mixture
+    ) -> tuple[list[Model], Validation]:
+        choice, losses, n_folds = mixture.choice, mixture.losses, len(scoring.held_out.folds)
+        gain, _ = evidence(scoring.held_out, mixture.shared.average.scores, 0.0)
+        table = _table(results, choice, mixture.H)
+        model = mixture.model(_refits(work, choice, scoring, mixture.H))
+        return [model], Validation(
+            table, self.metric.name, losses.mean, losses.error, n_folds, gain
+        )
 
     def _max_rank(self, space: Space) -> float:
         """An average may not break a limit that the user set on the rank or the support."""
@@ -176,6 +202,15 @@ class Tuner:
         if self.grid.rank is None or self.grid.kernel != [None]:
             return np.inf
         return np.inf if max(self.grid.rank) >= min(space.shape) else max(self.grid.rank)
+
+
+def _refits(work: Workload, choice: Choice, scoring: Scoring, H: int) -> list[list[BaseModel]]:
+    def refit(result: Result) -> list[BaseModel]:
+        levels = scoring.calibration(result.candidate).levels([H])
+        data = FoldCache(work, None, result.setting.kernel, levels)
+        return result.candidate.refit(data, result.path)
+
+    return in_threads(refit, choice.results, worth_it=True)
 
 
 def _models(fits: list[list[BaseModel]], shares: Array, calibrated: Calibrated) -> list[Model]:

@@ -11,7 +11,7 @@ from smmk.fitting.designs.base import Design, Fit, Step, Task
 from smmk.fitting.designs.factors import Factors, random_basis
 from smmk.fitting.functions import EntryFunction
 from smmk.runtime.arrays import Array
-from smmk.solvers.block_features import BlockFeatures, Grouping
+from smmk.solvers.block_features import BlockFeatures, Grouping, paired_dots
 from smmk.solvers.problem import Problem, Solution
 
 EFFECT_SPREAD = 1.0  # the prior standard deviation that the effects' ridge penalty stands for
@@ -19,20 +19,22 @@ EFFECT_SPREAD = 1.0  # the prior standard deviation that the effects' ridge pena
 
 @dataclass(frozen=True)
 class EntryState:
-    """B, and the row and column effects, which enter the penalty as (effect / unit)²."""
+    """B; and each side's slopes on what is known of the other, penalised as (slope / unit)²."""
 
     factors: Factors
-    effects: tuple[Array, Array]
+    slopes: tuple[Array, Array]
     unit: float = 0.0
 
 
 class EntryDesign(Design):
+    """`known` has each side's covariates, after a column of ones if there are effects."""
+
     def __init__(
         self, groupings: tuple[Grouping, Grouping], free: Array, rank: int, nuclear: bool,
-        effects: bool, symmetric: bool,
+        effects: bool, known: list[Array], symmetric: bool,
     ) -> None:  # fmt: skip
         self.groupings, self.free, self.rank, self.nuclear = groupings, free, rank, nuclear
-        self.effects, self.symmetric = effects, symmetric
+        self.effects, self.known, self.symmetric = effects, known, symmetric
         self.shape = len(groupings[0].starts) - 1, len(groupings[1].starts) - 1
         self.size = 20 * len(free) * rank
 
@@ -46,7 +48,9 @@ class EntryDesign(Design):
                 right, _, turn = np.linalg.svd(contrast.T @ left, full_matrices=False)
             left = left @ turn.T
         factors = Factors.along(left[:, : self.rank], right[:, : self.rank], self.nuclear)
-        return self.resume(EntryState(factors, (np.zeros(len(left)), np.zeros(len(right)))))
+        by_row = np.zeros((len(left), self.known[1].shape[1]))
+        by_column = np.zeros((len(right), self.known[0].shape[1]))
+        return self.resume(EntryState(factors, (by_row, by_column)))
 
     def _contrast_matrix(self, task: Task) -> sparse.csr_array:
         contrast = task.contrast(self.free)
@@ -63,29 +67,31 @@ class EntryDesign(Design):
 
     def resume(self, state: EntryState) -> EntryState:
         size = 0.5 * np.sqrt(self.shape[0] * self.shape[1] / self.rank)
-        return EntryState(state.factors.sized(size), state.effects)
+        return EntryState(state.factors.sized(size), state.slopes)
 
     def steps(self, block: int, fits: Sequence[Fit]) -> Iterator[Step]:
-        side = 1 - block  # rows come last, so that a new row is solved just as they were
+        side = 1 - block
         group = self.groupings[side]
         for fit in fits:
             state, unit, offset = fit.state, 0.0, None
             current, basis = state.factors.split(side)
-            if self.effects:
+            if self.known[0].size or self.known[1].size:
                 mean_weight = fit.task.weights.mean() or 1.0
                 unit = EFFECT_SPREAD * np.sqrt(2 * fit.task.lam / mean_weight)
-                current = np.column_stack([current, state.effects[side] / unit])
-                basis = np.column_stack([basis, np.full(len(basis), unit)])
-                offset = state.effects[1 - side].take(group.rows)
+                current = np.column_stack([current, state.slopes[side] / unit])
+                basis = np.column_stack([basis, unit * self.known[1 - side]])
+                offset = paired_dots(
+                    self.known[side], group.blocks, state.slopes[1 - side], group.rows
+                )
             finish = partial(_finish, state, side, unit)
             yield Step(BlockFeatures(basis, group), current.ravel(), finish, offset)
 
     def function(self, states: Sequence[EntryState]) -> EntryFunction:
         lefts, rights = [], []
         for state in states:
-            (left, right), (by_row, by_column) = state.factors.split(0), state.effects
-            lefts.append(np.column_stack([left, by_row / (state.unit or 1), np.ones(len(left))]))
-            rights.append(np.column_stack([right, np.full(len(right), state.unit), by_column]))
+            (left, right), (by_row, by_column) = state.factors.split(0), state.slopes
+            lefts.append(np.column_stack([left, by_row, self.known[0]]))
+            rights.append(np.column_stack([right, self.known[1], by_column]))
         return EntryFunction(
             np.stack(lefts), np.stack(rights), np.zeros(len(states)), self.symmetric
         )
@@ -98,7 +104,7 @@ def _finish(
     weights = solution.point.weights.reshape(length, -1)
     factors = state.factors.updated(side, weights[:, :rank])
     if not unit:
-        return EntryState(factors, state.effects), factors.penalty
-    moved, fixed = unit * weights[:, rank], state.effects[1 - side]
-    penalty = factors.penalty + (moved @ moved + fixed @ fixed) / unit**2
+        return EntryState(factors, state.slopes), factors.penalty
+    moved, fixed = unit * weights[:, rank:], state.slopes[1 - side]
+    penalty = factors.penalty + (np.sum(moved**2) + np.sum(fixed**2)) / unit**2
     return EntryState(factors, (fixed, moved) if side else (moved, fixed), unit), penalty

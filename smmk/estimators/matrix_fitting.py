@@ -1,0 +1,210 @@
+"""The two ways to fit a probability matrix, and the predictions of either."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from smmk.calibration.held_out import Fold
+from smmk.fitting.base_model import BaseModel
+from smmk.fitting.functions import EntryFunction
+from smmk.fitting.spaces import EntrySpace
+from smmk.inputs.binary_matrix import in_triplet_order, is_listed, read_entries
+from smmk.inputs.covariates import CovariateCode
+from smmk.inputs.entries import Entries
+from smmk.inputs.graphs import is_graph, is_undirected
+from smmk.inputs.labels import names_of, order_of
+from smmk.inputs.matrices import Layout
+from smmk.inputs.sample import Sample
+from smmk.inputs.side_covariates import SideCovariates, as_table, in_order_of, is_labelled
+from smmk.runtime.arrays import Array
+from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
+from smmk.runtime.parallel import using_cores
+from smmk.sampling.chains import Run, sample
+from smmk.sampling.posterior import Posterior
+from smmk.search import factor_model
+from smmk.search.folds import is_counted, make_folds
+from smmk.search.model import Model
+from smmk.search.state import State
+from smmk.search.tuner import Tuner, Validation
+
+_CHUNK = 200_000  # entries that a ladder predicts at a time
+
+
+@dataclass(frozen=True)
+class MatrixData:
+    """A network's entries are mirrored, and its columns have its rows' covariates by default."""
+
+    entries: Entries
+    symmetric: bool
+    covariates: list[SideCovariates]
+    cv: Any  # None, a count, a splitter, or a fold label for each entry
+
+    @property
+    def terms(self) -> list[Array]:
+        return [side.terms for side in self.covariates]
+
+    def take(self, index: Array) -> "MatrixData":
+        cv = self.cv[index] if isinstance(self.cv, np.ndarray) else self.cv
+        return replace(self, entries=self.entries.take(index), cv=cv)
+
+    def folds(self, seed: int, cv: Any) -> list[Fold]:
+        """Mirrored entries stay together in any square matrix, as it may be nearly symmetric."""
+        pairs, values = self.entries.unordered_pairs(), self.entries.values
+        if not self.symmetric and not is_counted(cv):
+            return make_folds(cv, values, True, None, None, seed)
+        first = np.unique(pairs, return_index=True)[1]
+        if getattr(cv, "shape", None) == pairs.shape:
+            cv = np.asarray(cv)[first]
+        folds = make_folds(cv, values[first], True, None, None, seed)
+        return [
+            (np.flatnonzero(np.isin(pairs, a)), np.flatnonzero(np.isin(pairs, b))) for a, b in folds
+        ]
+
+
+def by_entry(cv: Any, Y: Any, entries: Entries) -> Any:
+    """Fold labels that are shaped like Y, as a label for each entry."""
+    cv = in_triplet_order(Y, cv)
+    if isinstance(cv, pd.DataFrame):
+        by_row = order_of(cv.index, entries.labels[0], "rows of cv and of Y")
+        cv = cv.iloc[by_row, order_of(cv.columns, entries.labels[1], "columns of cv and of Y")]
+    if getattr(cv, "shape", None) == entries.shape:
+        return np.asarray(cv)[tuple(entries.pairs.T)]
+    return np.asarray(cv) if isinstance(cv, pd.Series) else cv
+
+
+def read_data(
+    Y: Any, shape: tuple[int, int] | None, covariates: list[Any], symmetric: bool | str,
+    unstored: str, cv: Any,
+) -> MatrixData:  # fmt: skip
+    entries = read_entries(Y, shape, unstored, symmetric is True)
+    if unstored == "missing" and (sparse.issparse(Y) or is_listed(Y)):
+        _check_stores_zeros(entries)
+    tables, listed = list(map(as_table, covariates)), is_listed(Y) and shape is None
+    if symmetric == "auto":
+        symmetric = is_undirected(Y) if is_graph(Y) else entries.looks_symmetric()
+    if symmetric and (tables[0] is None) != (tables[1] is None):
+        tables = [tables[0] if tables[1] is None else tables[1]] * 2
+    sides, ordered = [], not listed and not is_graph(Y)
+    for axis, table in enumerate(tables):
+        # Triplets cannot list a row without entries, so the covariates say which there are.
+        if listed and unstored == "missing" and table is not None and is_labelled(table):
+            entries = entries.with_labels(axis, table.index)
+        labels, length = entries.labels[axis], entries.shape[axis]
+        sides.append(
+            SideCovariates.of(in_order_of(table, labels, length, axis, ordered), length, axis)
+        )
+    entries = entries.mirrored() if symmetric else entries
+    return MatrixData(entries, bool(symmetric), sides, by_entry(cv, Y, entries))
+
+
+def _check_stores_zeros(entries: Entries) -> None:
+    off_diagonal = entries.values[entries.pairs[:, 0] != entries.pairs[:, 1]]
+    if len(off_diagonal) and off_diagonal.all():
+        raise ValueError(
+            "The stored entries are all ones, and entries that are not stored count as "
+            "missing, so there is nothing to tell apart. If they are zeros, "
+            "pass unstored='zero'."
+        )
+
+
+def _check_varies(values: Array) -> None:
+    if not len(values) or values.min() == values.max():
+        found = "no observed entries"
+        if len(values):
+            found = f"all {'ones' if values[0] else 'zeros'} where observed"
+        raise ValueError(
+            f"Y has {found}, so there is nothing to tell apart. "
+            "If the missing entries are really zeros, fill them in."
+        )
+
+
+def _state(data: MatrixData, model: Model, validations: list[Validation]) -> State:
+    entries = data.entries
+    n, ones = len(entries.values), int(entries.values.sum())
+    return State(
+        [model],
+        validations,
+        Layout(entries.shape, names_of(entries.labels[0]), names_of(entries.labels[1])),
+        n,
+        data.symmetric,
+        CovariateCode(None, []),
+        np.arange(2),
+        np.array([n - ones, ones]),
+        fingerprint={"Y": entries.fingerprint()},
+        labels=entries.labels,
+        side_covariates=data.covariates,
+    )
+
+
+def sampled(data: MatrixData, tuner: Tuner, n_draws: int | None) -> Run:
+    _check_varies(data.entries.values)
+    rank = max(tuner.grid.rank) if tuner.grid.rank else None
+    return sample(
+        data.entries, data.terms, rank, n_draws, data.symmetric, tuner.solving.seed, tuner.verbose
+    )
+
+
+def fit_posterior(data: MatrixData, tuner: Tuner, n_draws: int | None) -> State:
+    with using_cores(tuner.n_jobs):
+        run = sampled(data, tuner, n_draws)
+        model, validation = factor_model.ladder_of(run, data.entries)
+    return replace(_state(data, model, [validation]), posterior=run.posterior)
+
+
+def fit_ladder(data: MatrixData, tuner: Tuner) -> State:
+    entries, ones = data.entries, np.ones(len(data.entries.values))
+    _check_varies(entries.values)
+    space = EntrySpace(len(ones), entries.shape, data.symmetric, data.terms)
+    training = Sample(entries.pairs, entries.values[:, None], ones, ones, ones[:, None])
+    # The two entries of an undirected pair are one observation.
+    pairs = entries.unordered_pairs() if data.symmetric and tuner.searches else None
+    folds = partial(data.folds, tuner.solving.seed)
+    (model,), validations = tuner.fit(space, training, data.cv, folds, pairs)
+    if validations:
+        bases = [_with_typical_factors(base, data) for base in model.base_models]
+        model = replace(model, base_models=bases)
+    return _state(data, model, validations)
+
+
+def _with_typical_factors(base: BaseModel, data: MatrixData) -> BaseModel:
+    """A row or column without entries is like the others on average, which zero need not be."""
+    function = base.function
+    assert isinstance(function, EntryFunction)
+    sides = [function.left.copy(), function.right.copy()]
+    for axis, (side, positions) in enumerate(zip(sides, data.entries.pairs.T, strict=True)):
+        seen = np.bincount(positions, minlength=side.shape[1]) > 0
+        terms = np.column_stack([np.ones(len(seen)), data.terms[axis]])
+        for factors in side:
+            factors[~seen] = terms[~seen] @ np.linalg.lstsq(terms[seen], factors[seen])[0]
+    return replace(base, function=replace(function, left=sides[0], right=sides[1]))
+
+
+def covariates_of(state: State) -> list[SideCovariates]:
+    """Format 1 had none."""
+    lengths = enumerate(state.layout.shape)
+    return state.side_covariates or [SideCovariates.of(None, n, axis) for axis, n in lengths]
+
+
+def posterior_of(state: State) -> Posterior:
+    terms = [side.terms for side in covariates_of(state)]
+    return state.posterior or factor_model.posterior_of(state.models[0], terms)
+
+
+def check_count(entries: int) -> None:
+    check_bytes(8.0 * entries, MAX_DENSE_BYTES, "That many probabilities", "Ask for fewer entries.")
+
+
+def probabilities(state: State, rows: Array, columns: Array) -> Array:
+    check_count(rows.size)
+    if state.posterior is not None:
+        return state.posterior.mean(rows, columns)
+    out = np.empty(rows.size)
+    for begin in range(0, rows.size, _CHUNK):
+        chunk = slice(begin, begin + _CHUNK)
+        pairs = np.column_stack([rows.flat[chunk], columns.flat[chunk]])
+        out[chunk] = factor_model.predicted(state.models[0], pairs)
+    return out.reshape(rows.shape)

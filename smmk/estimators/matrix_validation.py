@@ -1,0 +1,130 @@
+"""Cross-validation of a probability matrix, over its entries or over whole rows or columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smmk.calibration.held_out import Fold
+from smmk.estimators.matrix_fitting import MatrixData, posterior_of, probabilities
+from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
+from smmk.inference.results import CrossValidation
+from smmk.inputs.labels import in_sample_order
+from smmk.runtime.arrays import Array
+from smmk.runtime.jobs import Jobs
+from smmk.sampling.new_rows import predict_rows
+from smmk.search.folds import DEFAULT_FOLDS, is_counted, make_folds
+from smmk.search.state import State
+
+_KNOWN = 0.5  # of a held-out row's entries, by default
+
+
+@dataclass(frozen=True, eq=False)
+class _Work:
+    fit: Callable[[MatrixData], State]
+    data: MatrixData
+
+
+def _of_entries(work: _Work, train: Array, test: Array) -> Array:
+    rows, columns = work.data.entries.pairs[test].T
+    return probabilities(work.fit(work.data.take(train)), rows, columns)
+
+
+def _of_rows(work: _Work, train: Array, test: Array, known: Array, axis: int) -> Array:
+    """`test` is sorted by row."""
+    posterior, entries = posterior_of(work.fit(work.data.take(train))), work.data.entries
+    if axis:
+        posterior, entries = posterior.transposed(), entries.transposed()
+    held, starts = np.unique(entries.pairs[test, 0], return_index=True)
+    given = entries.take(known[np.isin(entries.pairs[known, 0], held)])
+    given = given.moved(0, np.searchsorted(held, np.arange(entries.shape[0])), len(held), None)
+    wanted = np.split(entries.pairs[test, 1], starts[1:])
+    return np.concatenate(predict_rows(posterior, given, work.data.terms[axis][held], wanted))
+
+
+def _is_known(rows: Array, cells: Array, known: Any, rng: np.random.Generator) -> Array:
+    """Some of each row's entries, at random. Repeated trials go together."""
+    _, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
+    draws = pd.Series(rng.random(len(first))).groupby(rows[first])
+    if isinstance(known, Integral) and not isinstance(known, bool) and int(known) >= 0:
+        return (draws.rank() <= known).to_numpy()[inverse]
+    if isinstance(known, Real) and 0 <= float(known) < 1:
+        return (draws.rank(pct=True) <= known).to_numpy()[inverse]
+    raise ValueError(f"known must be a number of entries, or a share below 1; got {known!r}.")
+
+
+def _row_folds(data: MatrixData, cv: Any, known: Any, axis: int, seed: int) -> list[tuple]:
+    entries = data.entries
+    own, other = entries.pairs[:, axis], entries.pairs[:, 1 - axis]
+    (cv,) = in_sample_order(pd.Series(0, entries.names(axis)), cv=cv)
+    positions = np.arange(float(entries.shape[axis]))
+    is_known = _is_known(own, entries.keys(), known, np.random.default_rng(seed))
+    folds = []
+    for kept, held in make_folds(cv, positions, False, None, None, seed):
+        # A node that is held out leaves the columns too.
+        visible = np.isin(other, kept) if data.symmetric else True
+        inside = np.isin(own, held) & visible
+        test = np.flatnonzero(inside & ~is_known)
+        test = test[np.argsort(own[test], kind="stable")]
+        train = np.flatnonzero(np.isin(own, kept) & visible)
+        if len(test):
+            folds.append((train, test, np.flatnonzero(inside & is_known), axis))
+    if not folds:
+        raise ValueError(f"With known={known!r}, no entries are left to predict.")
+    return folds
+
+
+def _entry_folds(data: MatrixData, cv: Any, seed: int) -> list[Fold]:
+    folds, (rows, columns) = data.folds(seed, cv), data.entries.pairs.T
+    once = rows < columns if data.symmetric else np.ones(len(rows), bool)
+    return [(train, test[once[test]]) for train, test in folds]
+
+
+def validate(
+    fit: Callable[[MatrixData], State], data: MatrixData, axis: int | None, cv: Any, known: Any,
+    seed: int, n_jobs: int | None, verbose: int | None,
+) -> CrossValidation:  # fmt: skip
+    """`axis` is None to hold out single entries."""
+    entries = data.entries
+    folds: list[tuple]
+    if axis is not None:
+        known = _KNOWN if known is None else known
+        folds = _row_folds(data, DEFAULT_FOLDS if cv is None else cv, known, axis, seed)
+    elif known is not None:
+        raise ValueError("known is about held-out rows or columns, so pass over= too.")
+    elif not is_counted(data.cv) and cv is not None and is_counted(cv):
+        raise ValueError(
+            "This model has its own folds, which random ones would break. Leave cv out."
+        )
+    else:
+        own = DEFAULT_FOLDS if is_counted(data.cv) else data.cv
+        folds = _entry_folds(data, own if cv is None else cv, seed)
+    if isinstance(data.cv, list):  # its pairs of positions mean nothing within a fold
+        data = replace(data, cv=None)
+    with Jobs(_Work(fit, data), n_jobs, verbose, "Cross-validating") as jobs:
+        found = jobs.map(_of_entries, folds) if axis is None else jobs.map(_of_rows, folds)
+    predicted = np.concatenate(found)
+    held = np.concatenate([own[1] for own in folds])
+    fold = np.repeat(np.arange(len(folds)), [len(own[1]) for own in folds])
+    rates = np.array([entries.values[own[0]].mean() for own in folds])
+    observed, units = entries.values[held].astype(int), entries.pairs[held, axis or 0]
+    units = entries.unordered_pairs()[held] if axis is None else units
+    rows = HeldOutRows(
+        observed, predicted[:, None], rates[fold, None], np.ones(len(held)), fold, units
+    )
+    lines = {
+        name: entries.names(k).to_numpy()[entries.pairs[held, k]]
+        for k, name in enumerate(("row", "column"))
+    }
+    order, kind = np.argsort(held, kind="stable"), Kind(classifies=True, has_ladder=True)
+    table = pd.DataFrame(lines | {"fold": fold, "observed": observed, "predicted": predicted})
+    return CrossValidation(
+        pooled_scores(kind, rows, None),
+        observed[order],
+        predicted[order],
+        scores_by_fold(kind, rows),
+        table.iloc[order].reset_index(drop=True),
+    )
