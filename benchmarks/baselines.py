@@ -4,6 +4,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from rehline import ReHLine
 from sklearn import config_context
 from sklearn.svm import SVC, LinearSVC
 
@@ -22,6 +23,21 @@ def liblinear_step(Z, y, weights, lam, tol=1e-4):
     with warnings.catch_warnings(action="ignore"):
         svm.fit(Z, y, sample_weight=weights)
     return svm.coef_[0], svm.intercept_[0]
+
+
+class ReHLineStep:
+    """Keeps its duals from one step to the next if `warm`, and stops at smmk's duality gap."""
+
+    def __init__(self, warm):
+        self.warm, self.solver = warm, None
+
+    def __call__(self, Z, y, weights, lam):
+        if self.solver is None:
+            costs = weights[None] / (2 * lam * len(y))
+            self.solver = ReHLine(U=-costs * y, V=costs, tol=TOL, warm_start=self.warm)
+        with warnings.catch_warnings(action="ignore"):
+            coef = self.solver.fit(np.column_stack([Z, np.ones(len(y))])).coef_
+        return coef[:-1], coef[-1]
 
 
 def hinge_objective(X, y, weights, lam, B, b):

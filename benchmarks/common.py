@@ -6,7 +6,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+from tables import markdown, write
 
 
 def timed(function, *arguments, repeats=1, **keywords):
@@ -19,6 +19,10 @@ def timed(function, *arguments, repeats=1, **keywords):
     return best, result
 
 
+def geometric_mean(values):
+    return np.exp(np.mean(np.log(values)))
+
+
 def main(*parts):
     """Run the parts named on the command line. Each yields the rows of one table."""
     by_name = {part.__name__: part for part in parts}
@@ -27,11 +31,14 @@ def main(*parts):
     parser.add_argument("--data", type=Path, help="a folder of further .npz data sets")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--write", action="store_true", help="put the tables in the manual")
     options = parser.parse_args()
     options.seeds = range(options.first_seed, options.first_seed + options.seeds)
     for name in options.parts:
-        table = pd.DataFrame(by_name[name](options))
-        print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
+        table = markdown(by_name[name](options))
+        print(f"\n{name}\n{table}", flush=True)
+        if options.write:
+            write(f"{Path(parser.prog).stem}.{name}", table)
 
 
 def extra_data(options, key):

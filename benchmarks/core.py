@@ -7,7 +7,14 @@ import tempfile
 from functools import partial
 
 import numpy as np
-from baselines import Alternating, hinge_objective, level_weights, liblinear_step, libsvm_step
+from baselines import (
+    Alternating,
+    ReHLineStep,
+    hinge_objective,
+    level_weights,
+    liblinear_step,
+    libsvm_step,
+)
 from common import main, timed, traced
 from threadpoolctl import threadpool_limits
 
@@ -70,40 +77,51 @@ def ladder(options):
             "n": n,
             "shape": shape,
             "rank": rank,
-            "lam": lam,
-            "correlation": correlation,
-            "libsvm s": theirs,
-            "smmk s": ours,
+            "λ": str(lam),
+            "correlation": str(correlation),
+            "libsvm, s": theirs,
+            "smmk, s": ours,
             "speed-up": theirs / ours,
-            "objective ratio": totals[0] / totals[1],
+            "objective, smmk / libsvm": f"{totals[0] / totals[1]:.3f}",
         }
 
 
-def large(options):
+def rehline_fit(X, y, lam, warm):
+    return Alternating(X, ReHLineStep(warm)).fit(y, np.ones(len(y)), 2, lam)
+
+
+def tall(options):
+    """Each peer has the quicker of two set-ups. liblinear's are scikit-learn's and its own."""
+    X, y = signed_data(20_000, (32, 32), 2, options.seeds[0])
     for lam in (0.01, 0.001):
-        model = MatrixClassifier(rank=2, lam=lam, loss="hinge")
-        X, y = signed_data(200_000, (32, 32), 2, options.seeds[0])
-        part, ones = (X[:20_000], y[:20_000]), np.ones(20_000)
-        theirs, fit = timed(
-            liblinear_fit, *part, lam, 1e-4, repeats=3
-        )  # scikit-learn's default tolerance
-        loose, _ = timed(liblinear_fit, *part, lam, 0.1, repeats=3)  # liblinear's own
-        ours, _ = timed(model.fit, *part, repeats=3)
-        totals = [
-            hinge_objective(*part, ones, lam, *f) for f in ((model.coef_, model.intercept_), fit)
-        ]
-        tenfold, _ = timed(model.fit, X, y, repeats=2)
-        _, peak = traced(model.fit, X, y)
-        yield {
-            "lam": lam,
-            "liblinear s": theirs,
-            "smmk s": ours,
-            "speed-up": theirs / ours,
-            "over tol=0.1": loose / ours,
-            "objective ratio": totals[0] / totals[1],
-            "time at 10 n": tenfold / ours,
-            "memory / X": 1 + peak / X.nbytes,
-        }
+        ours, model = timed(MatrixClassifier(rank=2, lam=lam, loss="hinge").fit, X, y, repeats=3)
+        for name, peer, set_ups in [
+            ("liblinear", liblinear_fit, (1e-4, 0.1)),
+            ("ReHLine", rehline_fit, (False, True)),
+        ]:
+            runs = [timed(peer, X, y, lam, set_up, repeats=3) for set_up in set_ups]
+            theirs, fit = min(runs, key=lambda run: run[0])
+            totals = [
+                hinge_objective(X, y, 1, lam, *own)
+                for own in ((model.coef_, model.intercept_), fit)
+            ]
+            yield {
+                "λ": str(lam),
+                "peer": name,
+                "peer, s": theirs,
+                "smmk, s": ours,
+                "speed-up": theirs / ours,
+                "objective, smmk / peer": f"{totals[0] / totals[1]:.3f}",
+            }
+
+
+def tenfold(options):
+    X, y = signed_data(200_000, (32, 32), 2, options.seeds[0])
+    for lam in (0.01, 0.001):
+        fit = MatrixClassifier(rank=2, lam=lam, loss="hinge").fit
+        tenth, whole = (timed(fit, X[:n], y[:n], repeats=2)[0] for n in (20_000, 200_000))
+        _, peak = traced(fit, X, y)
+        yield {"λ": str(lam), "time ratio": whole / tenth, "memory / X": 1 + peak / X.nbytes}
 
 
 def predict(options):
@@ -121,8 +139,8 @@ def predict(options):
                 "n": n,
                 "shape": shape,
                 "model": name,
-                "product s": product,
-                "ratio": ours / product,
+                "product, s": product,
+                "smmk / product": ours / product,
             }
 
 
@@ -142,8 +160,8 @@ def start_up(options):
             }
             first, _ = timed(subprocess.run, check=True, **call)
             later, _ = timed(subprocess.run, check=True, repeats=3, **call)
-        yield {"fit": name, "first s": first, "later s": later}
+        yield {"fit": name, "the first time, s": first, "later, s": later}
 
 
 if __name__ == "__main__":
-    main(ladder, large, predict, start_up)
+    main(ladder, tall, tenfold, predict, start_up)

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import peers
-from common import extra_data, main, timed, traced
+from common import extra_data, geometric_mean, main, timed, traced
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import log_loss
@@ -73,13 +73,13 @@ def speed(options):
             "n": n,
             "shape": shape,
             "classes": classes,
-            "correlation": correlation,
+            "correlation": str(correlation),
             "link": link,
-            "flat s": theirs,
-            "smmk s": ours,
+            "flat, s": theirs,
+            "smmk, s": ours,
             "ratio": ratios[-1],
         }
-    yield {"link": "geometric mean", "ratio": np.exp(np.mean(np.log(ratios)))}
+    yield {"link": "geometric mean", "ratio": geometric_mean(ratios)}
 
 
 def ten_classes(options):
@@ -88,7 +88,13 @@ def ten_classes(options):
             timed(default_fit, *matrices(n, shape, classes, options.seeds[0]), repeats=3)[0]
             for classes in (2, 10)
         )
-        yield {"n": n, "shape": shape, "two s": two, "ten s": ten, "ratio": ten / two}
+        yield {
+            "n": n,
+            "shape": shape,
+            "two classes, s": two,
+            "ten classes, s": ten,
+            "ratio": ten / two,
+        }
 
 
 def memory(options):
@@ -165,8 +171,8 @@ def covariate_alone(options):
             theirs = LogisticRegression(C=np.inf).fit(z[:120], y).predict_proba(z[120:])
             losses.append([expected_loss(q[:, 1], p[120:]) for q in (ours, theirs)])
         ours, theirs = np.transpose(losses)
-        row = {"shape": shape, "effect": effect}
-        yield row | {"ratio": ours.mean() / theirs.mean(), "worst": (ours / theirs).max()}
+        row = {"shape": shape, "effect": str(effect)}
+        yield row | {"mean ratio": ours.mean() / theirs.mean(), "worst": (ours / theirs).max()}
 
 
 def false_leads(options):

@@ -74,7 +74,7 @@ def speed(options):
     for name, own in {"matrices": X, "networks": X + X.swapaxes(1, 2)}.items():
         fit, model = timed(LevelSetClassifier(random_state=0).fit, own, y, repeats=3)
         seconds = timed(model.intervals, own, y, repeats=3)[0]
-        yield {"212 x 68 x 68": name, "fit s": fit, "intervals s": seconds, "ratio": seconds / fit}
+        yield {"data": name, "fit, s": fit, "intervals, s": seconds, "ratio": seconds / fit}
 
 
 def study(rng, case):

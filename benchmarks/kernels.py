@@ -93,10 +93,10 @@ def exact(options):
             "n": n,
             "side": side,
             "levels": len(weights),
-            "plain s": theirs,
-            "smmk s": ours,
+            "plain, s": theirs,
+            "smmk, s": ours,
             "speed-up": theirs / ours,
-            "objective ratio": np.sum(model.objective_) / sum(objectives),
+            "objective, smmk / plain": f"{np.sum(model.objective_) / sum(objectives):.3f}",
             "peak GB": peak / 2**30,
         }
 
@@ -150,8 +150,8 @@ def landmarks(options):
         predict, labels = timed(model.predict, X[20_000:])
         yield {
             "model": name,
-            "fit s": fit,
-            "predict s": predict,
+            "fit, s": fit,
+            "predict, s": predict,
             "error": np.mean(labels != data.y[20_000:]),
         }
 

@@ -9,6 +9,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from smmk import LevelSetClassifier, datasets
 
 N_TEST = 4000
+REAL = ["eeg_alcohol", "robot_failures"]  # the other sets are in signals.py
 
 
 def simulated(options):
@@ -36,8 +37,8 @@ def simulated(options):
             "smmk": ours,
             "low-rank": low_rank,
             "ridge": ridge,
-            "/ low-rank": ours / low_rank,
-            "/ ridge": ours / ridge,
+            "smmk / low-rank": ours / low_rank,
+            "smmk / ridge": ours / ridge,
         }
 
 
@@ -53,7 +54,7 @@ def noise(options):
             ratios.append(log_loss(data.y[n:], ours) / log_loss(data.y[n:], base))
         yield {
             "n": n,
-            "share of ones": share,
+            "share of ones": str(share),
             "log loss / base rate's": np.mean(ratios),
             "worst": max(ratios),
         }
@@ -66,7 +67,7 @@ def real(options):
         "serology": datasets.load_covid_serology(return_X_y=True),
         "landsat": (landsat.X, landsat.y),
     }
-    sets |= {name: (data["X"], data["y"]) for name, data in extra_data(options, "X").items()}
+    sets |= {name: (d["X"], d["y"]) for name, d in extra_data(options, "X").items() if name in REAL}
     rivals = [peers.ridge, peers.lasso, peers.rbf_svc, peers.forest]
     for name, (X, y) in sets.items():
         folds = RepeatedStratifiedKFold(
@@ -93,8 +94,8 @@ def real(options):
             "data": name,
             "smmk": ours,
             **by_peer,
-            "/ best peer": ours / min(theirs),
-            "fit s": seconds,
+            "smmk / best peer": ours / min(theirs),
+            "smmk, s": seconds,
         }
 
 

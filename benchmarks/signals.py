@@ -57,9 +57,10 @@ def losses(fits, X, y, folds):
 def with_totals(rows):
     for row in rows:
         best = min((name for name in row if name not in ("data", "auto", "ours")), key=row.get)
-        row |= {"best": row[best], "smmk": row.pop("auto", None) or row.pop("ours")}
-    rows.append({"data": "sum"} | {key: sum(row[key] for row in rows) for key in ("best", "smmk")})
-    return [row | {"ratio": row["smmk"] / row["best"]} for row in rows]
+        row |= {"best peer": row[best], "smmk": row.pop("auto", None) or row.pop("ours")}
+    sums = {key: sum(row[key] for row in rows) for key in ("best peer", "smmk")}
+    rows.append({"data": "sum"} | sums)
+    return [row | {"ratio": row["smmk"] / row["best peer"]} for row in rows]
 
 
 def signals(options):
@@ -90,9 +91,9 @@ def speed(options):
         alike = [rng.choice(np.flatnonzero(y == label), 10) for label in y]
         longer = np.array([np.hstack(X[rows]) for rows in alike])
         alone = timed(auto, X, y, X[:1], repeats=2)[0]
-        yield {"data": name, "MiniRocket s": theirs, "smmk s": base, "ratio": base / theirs} | {
-            "10 x n": timed(auto, more, np.tile(y, 10), X[:1])[0] / alone,
-            "10 x length": timed(auto, longer, y, longer[:1])[0] / alone,
+        yield {"data": name, "MiniRocket, s": theirs, "smmk, s": base, "ratio": base / theirs} | {
+            "10 × n": timed(auto, more, np.tile(y, 10), X[:1])[0] / alone,
+            "10 × length": timed(auto, longer, y, longer[:1])[0] / alone,
         }
 
 

@@ -28,9 +28,9 @@ def _features(data):
             "summary": lambda: model.summary().as_text(),
             "save": lambda: (model.save(path), smmk.load(path)),
             "scaler": lambda: smmk.MatrixScaler().fit_transform(X),
-            "boot 10": lambda: model.bootstrap(X, y, n_resamples=10),
-            "perm 99": lambda: model.permutation_test(X, y, n_permutations=99),
-            "nested": lambda: fixed.cross_validate(X, y),
+            "10 resamples": lambda: model.bootstrap(X, y, n_resamples=10),
+            "99 permutations": lambda: model.permutation_test(X, y, n_permutations=99),
+            "5 folds": lambda: fixed.cross_validate(X, y),
         }
         return {"default": seconds} | {name: timed(job)[0] for name, job in jobs.items()}
 
@@ -38,10 +38,10 @@ def _features(data):
 def matrices(options):
     _features(smmk.datasets.make_low_rank(50, (8, 8), random_state=0))  # loads the compiled code
     for name, shape, link, sizes in [
-        ("1 x 200", (1, 200), "logistic", (50, 300, 3000)),
-        ("64 x 256", (64, 256), "logistic", (50, 200, 2000)),
-        ("300 x 300", (300, 300), "logistic", (20, 50, 500)),
-        ("1% ones", (20, 20), lambda z: expit(2 * z - 6.3), (500, 2000, 20_000)),
+        ("1 × 200", (1, 200), "logistic", (50, 300, 3000)),
+        ("64 × 256", (64, 256), "logistic", (50, 200, 2000)),
+        ("300 × 300", (300, 300), "logistic", (20, 50, 500)),
+        ("20 × 20, 1% ones", (20, 20), lambda z: expit(2 * z - 6.3), (500, 2000, 20_000)),
     ]:
         for n in sizes:
             data = smmk.datasets.make_low_rank(n, shape, 1, link, random_state=options.seeds[0])
@@ -49,6 +49,7 @@ def matrices(options):
 
 
 def entries(options):
+    smmk.ProbabilityMatrix().fit(np.eye(5, 6)).predict_rows(np.ones(6))  # loads the compiled code
     for shape, observed in [
         ((30, 30), 0.8),
         ((300, 200), 0.5),
@@ -61,8 +62,9 @@ def entries(options):
         ).Y
         seconds, model = timed(smmk.ProbabilityMatrix(random_state=0).fit, Y)
         jobs = {
-            "probability_": lambda m=model: m.probability_,
-            "new rows": lambda m=model, Y=Y: m.predict_rows(Y[:5]),
+            "every probability": lambda m=model: m.probability_,
+            "5 new rows": lambda m=model, Y=Y: m.predict_rows(Y[:5]),
+            "intervals": model.intervals,
             "summary": model.summary,
         }
         yield {"shape": shape, "entries": np.isfinite(Y).sum(), "default": seconds} | {

@@ -48,7 +48,7 @@ def sparse_speed(options):
         ours, _ = timed(
             published_ladder(2, 0.05, support=(size, size)).fit, data.X, data.y, repeats=5
         )
-        yield {"support": size, "dense s": dense, "sparse s": ours, "ratio": ours / dense}
+        yield {"support": size, "dense, s": dense, "sparse, s": ours, "ratio": ours / dense}
 
 
 def regression(options):
