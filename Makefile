@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 CURRENT_R = $(CURDIR)/.venv-r
 
-.PHONY: demo test lint docs vignettes benchmarks r-package test-current-r test-lower-bounds test-release
+.PHONY: demo test lint api docs vignettes benchmarks r-package test-current-r test-lower-bounds test-release
 
 demo: $(VENV)/.has-base
 	$(BIN)/python vignettes/demo.py
@@ -16,6 +16,9 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+api: $(VENV)/.has-base
+	$(BIN)/python docs/write_api.py
 
 docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict

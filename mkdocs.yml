@@ -1,7 +1,9 @@
 site_name: smmk
 exclude_docs: |
-  vignettes/*.py
+  *.py
   __pycache__/
+hooks:
+  - docs/hooks.py
 nav:
   - index.md
   - Vignettes:
@@ -18,6 +20,7 @@ nav:
       - settings.md
       - inputs.md
       - inference.md
+      - matrices.md
       - r.md
       - clusters.md
       - traceassist.md
@@ -28,17 +31,3 @@ nav:
       - benchmarks.md
       - limits.md
       - architecture.md
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            docstring_style: numpy
-            docstring_options: { warnings: false }
-            force_inspection: true # the parameter lists are filled in at import
-            inherited_members: true
-            show_root_heading: true
-            show_source: false
-            show_bases: false
-            filters: ["!^_", "!^set_.*_request$", "!^get_metadata_routing$"]

@@ -8,6 +8,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from settings import QUICK
 
 import smmk
@@ -15,24 +16,49 @@ from smmk import plots
 
 senate = smmk.datasets.load_senate()
 votes = senate.Y.iloc[:, :60] if QUICK else senate.Y
-hidden = votes.notna().to_numpy() & (np.random.default_rng(0).random(votes.shape) < 0.2)
+hidden = np.random.default_rng(0).random(votes.shape) < 0.2
 model = smmk.ProbabilityMatrix(random_state=0).fit(votes.mask(hidden))
 
-p, cast = model.probability_.to_numpy()[hidden], votes.to_numpy()[hidden]
-print(f"hidden votes: {np.mean((p > 0.5) == cast):.1%} right")
-print(f"log loss: {-np.log(np.where(cast, p, 1 - p)).mean():.3f}")
+print(f"log loss on the hidden votes: {-model.score(votes.where(hidden)):.3f}")
 plots.plot_probability_matrix(model, votes.mask(hidden))
+plots.plot_reliability(model, votes.where(hidden))
 plt.show()
 
 # %% [markdown]
-# The model was not told the parties. Its first loading finds them.
+# The model was not told the parties. Its first factor finds them.
 
 # %%
-for party, colour in {"D": "C0", "R": "C3", "Indep": "C2"}.items():
-    plt.scatter(*model.row_loadings_[senate.party == party, :2].T, c=colour, label=party)
-plt.gca().set(xlabel="first loading", ylabel="second loading")
+for party, members in model.row_coordinates_.groupby(senate.party):
+    plt.scatter(members["factor 1"], members["factor 2"], label=party)
+plt.gca().set(xlabel="factor 1", ylabel="factor 2")
 plt.legend()
 plt.show()
+
+# %% [markdown]
+# How sure is it of one senator's hidden votes?
+
+# %%
+unseen = votes.columns[hidden[1]][:5]
+print(model.intervals(rows=votes.index[1], columns=unseen).to_frame().round(3))
+
+# %% [markdown]
+# ## A new senator
+#
+# We fit to half the Senate, and predict the other half from their party alone, and then from
+# their first few votes too.
+
+# %%
+old, new = votes[::2], votes[1::2]
+model = smmk.ProbabilityMatrix(new_levels="average", random_state=0)
+model.fit(old, row_covariates=senate.party)
+
+predictions = {"party alone": model.predict_rows(row_covariates=senate.party[new.index])}
+for count in (10, 40):
+    known = new.iloc[:, :count]
+    predictions[f"and {count} votes"] = model.predict_rows(known, row_covariates=senate.party)
+later = new.iloc[:, 40:]
+losses = {name: -np.log(1 - abs(later - p)).mean(axis=None) for name, p in predictions.items()}
+print(pd.Series(losses, name="log loss on later votes").round(3))
 
 # %% [markdown]
 # ## A truth that a logistic model gets wrong
@@ -43,14 +69,10 @@ plt.show()
 
 # %%
 data = smmk.datasets.make_probability_matrix(truth="step", random_state=0)
-logistic = {"H": 2, "loss": "logistic", "directions": "separate", "rank": 2}
+logistic = {"H": 2, "loss": "logistic", "directions": "separate", "rank": 2, "rule": "interpolate"}
 _, axes = plt.subplots(1, 2, figsize=(10, 3), sharey=True, layout="constrained")
 for ax, (name, options) in zip(axes, {"logistic": logistic, "default": {}}.items(), strict=True):
-    P = (
-        smmk.ProbabilityMatrix(rule="interpolate", random_state=0, **options)
-        .fit(data.Y)
-        .probability_
-    )
+    P = smmk.ProbabilityMatrix(random_state=0, **options).fit(data.Y).probability_
     ax.hist(
         [P[data.P < 0.5], P[data.P > 0.5]],
         np.linspace(0, 1, 41),
