@@ -120,7 +120,7 @@ def _plain_to_r(value: Any) -> Any:
 
 def _fit_to_r(estimator: Any) -> Any:
     if not isinstance(estimator, Estimator):
-        raise ValueError(f"R has no form of a {type(estimator).__name__}; pass one of smmk's fits.")
+        raise ValueError(f"to_r takes one of smmk's models, not a {type(estimator).__name__}.")
     return _package["new_fit"](_plain_to_r(operations.describe(operations.state_of(estimator))))
 
 

@@ -29,7 +29,8 @@ def test_r_fits_with_the_running_python(data):
 def test_python_fits_work_in_r(kind):
     globalenv["fit"] = to_r(example(kind))
     assert type(example(kind)).__name__ in r("summary(fit)$text")[0]
-    r("pdf(NULL); plot(fit, label = fit$classes[1]); dev.off(); capture.output(fit)")
+    r("pdf(NULL); plot(fit, label = if (length(fit$classes) > 2) fit$classes[1]); dev.off()")
+    r("capture.output(fit)")
     assert from_r(globalenv["fit"]).summary().as_text() == example(kind).summary().as_text()
 
 
@@ -135,7 +136,7 @@ def test_a_labelled_study_gives_one_fit_on_both_sides(data):
 @pytest.mark.parametrize(
     ("convert", "value", "message"),
     [
-        (to_r, MatrixScaler(), "no form of a MatrixScaler"),
+        (to_r, MatrixScaler(), "not a MatrixScaler"),
         (to_r, [1, "1"], "alike as text"),
         (to_r, [1j], "complex"),
         (from_r, {"a": 1}, "came from R"),
