@@ -14,6 +14,7 @@ pytestmark = pytest.mark.xdist_group("r")
 def test_r_cmd_check_is_clean(tmp_path):
     """That runs testthat, every help page's example and the vignette."""
     needs_r("reticulate", "testthat", "generics", "knitr", "rmarkdown", "Matrix")
+    needs_r("ggplot2", "caret", "igraph", "pscl")
     needs(shutil.which("pandoc"), "pandoc")
     (tmp_path / "src" / "contrib").mkdir(
         parents=True
@@ -21,6 +22,7 @@ def test_r_cmd_check_is_clean(tmp_path):
     (tmp_path / "src" / "contrib" / "PACKAGES").touch()
     (tmp_path / "profile").write_text(f'options(repos = c(CRAN = "{tmp_path.as_uri()}"))\n')
     variables = {"cwd": tmp_path, "R_PROFILE_USER": tmp_path / "profile", "CI": "true"}
+    variables["TZ"] = "UTC"  # or loading caret asks the system, which warns in a container
     run("R", "CMD", "build", ROOT / "R", **variables)
     log = run("R", "CMD", "check", "--no-manual", *tmp_path.glob("*.tar.gz"), **variables)
     assert "Status: OK" in log, log
@@ -107,12 +109,18 @@ stopifnot(
   all.equal(predict(old$fit, old$X), old$predicted),
   all.equal(coef(old$fit), old$coef),
   grepl(old$fit$facts[["CV log loss"]], summary(old$fit)$text, fixed = TRUE),
+  any(grepl("hinge", capture.output(old$fit))),
+  generics::glance(old$fit)$lam == old$fit$lam,
+  all.equal(generics::tidy(old$fit)$estimate, c(old$coef[, , 10])),
+  permutation_test(old$fit, old$X)$permutation_test$p_value < 0.01,
   all.equal(fitted(old$votes), old$fitted),
   all.equal(residuals(old$votes), old$residuals),
-  all.equal(predict(old$votes, newdata = old$votes$y$values[1, ]), old$new, tolerance = 1e-4)
+  # A new row is averaged over its posterior, where that release took the mode.
+  all.equal(c(predict(old$votes, newdata = old$votes$y$values[1, ])), c(old$new), tolerance = 0.15)
 )
 """
 
 
 def test_fits_saved_by_the_first_release_open(library):
+    needs_r("generics")
     run("Rscript", "-e", OLD_FITS, cwd=ROOT / "tests" / "saved", R_LIBS=library)

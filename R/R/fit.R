@@ -4,172 +4,142 @@
 #' classifiers. `matrix_classifier()` fits one such classifier. By default, every choice is
 #' cross-validated. Call [set.seed()] first for a reproducible fit.
 #'
-#' For `rank`, `lam`, `H`, `loss`, `directions`, `kernel` and `support`, one value is used as
-#' given, several are cross-validated, and `"auto"` cross-validates a range taken from the data.
+#' For `rank`, `lam`, `H`, `loss`, `directions`, `kernel`, `support` and `penalty`, one value is
+#' used as given, several are cross-validated, and `"auto"` cross-validates a range taken from the
+#' data. If X names its samples, then `y`, `covariates`, `data`, `weights`, `groups` and `foldid`
+#' are matched to them by name, and may describe further samples.
 #'
-#' @param X A d1 x d2 x n array, or a list of n matrices. Their dimnames are kept, and `NA` is
-#'   filled from the rest of its matrix.
+#' @param X A d1 x d2 x n array; a list of n matrices; a flat table, with `dim`; or a long data
+#'   frame with the columns `sample`, `row`, `column` and `value` (see [long_to_array()]). Dimnames
+#'   are kept, and `NA` is filled from the rest of its matrix.
 #' @param y The n responses. A factor, text, logicals or two distinct numbers are classes; with
-#'   two, the second level is the event, as in [stats::glm()]. `smmk()` takes other numbers as a
-#'   continuous response.
-#' @param rank The most that the rank of the coefficient matrix B may be.
-#' @param lam The weight of the penalty on B.
-#' @param H The ladder has H - 1 levels.
+#'   two, the second level is the event, as in [stats::glm()], and the order of an ordered factor
+#'   is used. `smmk()` takes other numbers as a continuous response.
+#' @param rank The most that the rank of the coefficient matrix B may be: from 1 to min(d1, d2).
+#' @param lam The weight of the penalty on B, above zero. It is glmnet's `lambda`.
+#' @param H The ladder has H - 1 levels; at least 2.
 #' @param loss `"hinge"`, `"logistic"`, `"squared"`, `"squared_hinge"`, `"psi"`,
 #'   `"robust_logistic"` or, for shared directions, `"adaptive"`.
-#' @param directions `"separate"` (the published method, one B a level), `"shared"` or `"turning"`.
-#' @param kernel `"linear"`, `"rbf"`, `"poly"`, `"laplacian"`, `"windows"`, `"covariance"`, a
-#'   [matrix_kernel()], a list of these, or `"auto"`.
+#' @param directions `"separate"` (the published method, one B a level), `"shared"` (one score) or
+#'   `"turning"` (a second score tilts the levels).
+#' @param kernel `"linear"`, `"rbf"`, `"poly"`, `"laplacian"`; for signals `"windows"` or
+#'   `"covariance"`; a [matrix_kernel()]; a list of these; or `"auto"`.
 #' @param support `c(s1, s2)` for at most that many non-zero rows and columns of B, a list of such
 #'   pairs, or `"auto"`.
-#' @param covariates A data frame of unpenalised covariates, with a row for each matrix.
-#' @param weights Sample weights.
+#' @param covariates Unpenalised covariates: a one-sided formula such as `~ scale(age) * sex`, or
+#'   a data frame with a row for each matrix. A formula is evaluated for new data as in
+#'   [stats::lm()]. A missing value is an error.
+#' @param weights Sample weights, zero or more.
 #' @param groups Labels of samples that must stay in one fold, such as a subject's scans.
 #' @param foldid The fold of each sample.
-#' @param ... Other options of the Python estimators: `penalty`, `rule`, `class_weight`
-#'   (`"balanced"`, or a vector named by class), `solver`, `cv` (a number of folds), `scoring`,
-#'   `select`, `new_levels`, `n_init`, `tol`, `max_iter`, `n_jobs`, `random_state` and `verbose`.
-#' @return A list of class `"smmk"`, which [saveRDS()] can store. Among its elements are `rank`,
-#'   `lam`, `H`, `levels`, `intercept`, `covariate_coef`, `cv_results`, `row_loadings`,
-#'   `column_loadings`, `row_importances` and `column_importances`. `state` holds the bytes of
-#'   the file that [save_model()] writes.
-#' @seealso [predict.smmk()], [plot.smmk()], [bootstrap_fit()], [probability_matrix()]
+#' @param ... Further options, listed below.
+#' @param data A data frame with the variables of the formula in `covariates`.
+#' @param dim `c(d1, d2)`, if X is a flat table. Each line is then read as `matrix(line, d1, d2)`
+#'   would, column by column. For plain vectors, use `c(ncol(X), 1)`.
+#' @section Further options:
+#' \describe{
+#'   \item{`penalty`}{`"auto"`, `"frobenius"`, `"nuclear"`, `"standardised"`, `"lasso"`, `"smooth"`,
+#'     `"smooth_rows"`, `"smooth_columns"` or, for networks, `"symmetric"` or `"nodes"`.}
+#'   \item{`select`}{`"average"` stacks a few candidates, `"best"` takes one, and `"1se"` the
+#'     simplest within a standard error of it. `matrix_classifier()` has `"best"` by default.}
+#'   \item{`cv`}{The number of folds; five by default.}
+#'   \item{`scoring`}{The name of a scikit-learn scorer, such as `"roc_auc"` or `"accuracy"`.}
+#'   \item{`class_weight`}{`"balanced"`, or a vector named by class.}
+#'   \item{`levels`}{For a continuous response, the values of y at which to fit, instead of `H`.}
+#'   \item{`rule`}{How signs become an estimate: `"auto"`, `"count"`, `"wang_shen_liu"` or
+#'     `"interpolate"`.}
+#'   \item{`new_levels`}{`"error"` or `"average"`, for a level of a covariate that the fit has not
+#'     seen. `"average"` needs a data frame rather than a formula.}
+#'   \item{`solver`}{For the hinge loss: `"auto"`, `"coordinate"` or `"osqp"`.}
+#'   \item{`n_init`, `tol`, `max_iter`}{Starts for each fit (1), the relative tolerance (0.001),
+#'     and the most sweeps (200).}
+#'   \item{`n_jobs`, `random_state`, `verbose`}{Cores (-1 is all), a seed to use instead of R's
+#'     generator, and whether to show progress.}
+#' }
+#' @section Parallel use:
+#' A fit uses every core, on threads, and its result does not depend on their number. To run many
+#' fits at once with parallel, future or caret, pass `n_jobs = 1` so that they do not compete. Each
+#' worker starts a Python of its own, and a fit is a plain list that can travel between them. For
+#' results that do not depend on the schedule, give each fit its `random_state`.
+#' @return A list of class `"smmk"`, which [saveRDS()] can store. Among its elements are `H`,
+#'   `levels`, `intercept`, `covariate_coef`, `cv_results`, `kernel_shares`, `row_loadings`,
+#'   `column_loadings`, `row_importances` and `column_importances`.
+#'
+#'   A tuned fit is often an average of a few models. `parts` has a line for each, and `rank`, `lam`
+#'   and `loss` then have an element for each. For a single model, pass `select = "best"`.
+#' @seealso [predict.smmk()], [summary.smmk()], [tidy.smmk()], [plot.smmk()], [cross_validate()],
+#'   [probability_matrix()]
 #' @examplesIf has_smmk()
 #' serology <- load_covid_serology()
 #' set.seed(1)
 #' smmk(serology$X, serology$y)
-#' matrix_classifier(serology$X, serology$y, rank = 1, lam = 0.01, loss = "hinge")
+#'
+#' flat <- t(matrix(serology$X, 66))
+#' people <- data.frame(age = runif(270, 20, 90))
+#' matrix_classifier(flat, serology$y, 1, 0.01, "hinge", covariates = ~ poly(age, 2), data = people,
+#'                   dim = c(6, 11))
 #' @export
 smmk <- function(X, y, rank = "auto", lam = "auto", H = "auto", loss = "auto",
                  directions = "auto", kernel = "linear", support = NULL, covariates = NULL,
-                 weights = NULL, groups = NULL, foldid = NULL, ...) {
-  classes <- classes_of(y, classify = FALSE)
-  name <- if (is.null(classes)) "LevelSetRegressor" else "LevelSetClassifier"
-  options <- list(
+                 weights = NULL, groups = NULL, foldid = NULL, ..., data = NULL, dim = NULL) {
+  options <- c(fit_options(...), list(
     rank = rank, lam = lam, H = H, loss = loss, directions = directions, kernel = kernel,
-    support = support, ...
-  )
-  fit_matrices(name, options, X, y, classes, covariates, weights, groups, foldid, match.call())
+    support = support
+  ))
+  training <- read_training(X, dim, y, covariates, data, weights, groups, foldid)
+  classes <- classes_of(training$y, classify = FALSE)
+  name <- if (is.null(classes)) "LevelSetRegressor" else "LevelSetClassifier"
+  fit_matrices(name, options, training, classes, match.call())
 }
 
 #' @rdname smmk
 #' @export
 matrix_classifier <- function(X, y, rank = "auto", lam = "auto", loss = "auto",
                               kernel = "linear", support = NULL, covariates = NULL,
-                              weights = NULL, groups = NULL, foldid = NULL, ...) {
-  options <- list(rank = rank, lam = lam, loss = loss, kernel = kernel, support = support, ...)
-  fit_matrices(
-    "MatrixClassifier", options, X, y, classes_of(y, classify = TRUE), covariates, weights,
-    groups, foldid, match.call()
+                              weights = NULL, groups = NULL, foldid = NULL, ..., data = NULL,
+                              dim = NULL) {
+  options <- c(
+    fit_options(...), list(rank = rank, lam = lam, loss = loss, kernel = kernel, support = support)
   )
+  training <- read_training(X, dim, y, covariates, data, weights, groups, foldid)
+  classes <- classes_of(training$y, classify = TRUE)
+  fit_matrices("MatrixClassifier", options, training, classes, match.call())
 }
 
-fit_matrices <- function(name, options, X, y, classes, covariates, weights, groups, foldid, call) {
-  X <- as_matrices(X)
-  check_count(X, y)
-  data <- in_sample_order(
-    X, y = y, covariates = covariates, weights = weights, groups = groups, foldid = foldid
+read_training <- function(X, dim, y, covariates, data, weights, groups, foldid) {
+  X <- as_matrices(X, dim)
+  formula <- if (is_formula(covariates)) covariates
+  if (is.null(formula) && !is.null(data)) fail("data is for a formula in covariates.")
+  training <- in_sample_order(
+    X, y = y, covariates = if (is.null(formula)) covariates, data = data, weights = weights,
+    groups = groups, foldid = foldid
   )
+  check_count(X, training$y)
+  if (!is.null(formula)) {
+    training[c("design", "covariates")] <- design_of(formula, training$data)
+    training$design$formula <- deparse(formula)
+  }
+  training["covariates"] <- list(as_covariates(training$covariates))
+  c(training, list(X = X))
+}
+
+fit_matrices <- function(name, options, training, classes, call) {
+  check_new_levels(options$new_levels, training$design)
   if (is.numeric(options$class_weight)) {
     which <- match(names(options$class_weight), as.character(classes))
     if (!length(which) || anyNA(which)) fail("class_weight must be named by the classes of y.")
     options$class_weight <- list(which = which, values = options$class_weight)
   }
   fit <- new_fit(call_python(
-    "fit", name = name, options = with_defaults(options, data$foldid), X = X, y = data$y,
-    classes = classes, covariates = as_covariates(data$covariates), sample_weight = data$weights,
-    groups = data$groups
+    "fit", name = name, options = with_defaults(options, as_folds(training$foldid)),
+    X = training$X, y = training$y, classes = classes, covariates = training$covariates,
+    sample_weight = training$weights, groups = training$groups
   ))
-  fit$fitted.values <- by_class(fit$fitted.values, fit, dimnames(X$values)[[3]])
-  fit[c("y", "call")] <- list(data$y, call)
+  fit$fitted.values <- by_class(fit$fitted.values, fit, dimnames(training$X$values)[[3]])
+  # do.call() puts the formula itself into the call, and with it the caller's environment.
+  if (is_formula(call$covariates)) attributes(call$covariates) <- NULL
+  kept <- c("y", "covariates", "weights", "groups", "foldid")
+  fit[kept] <- training[kept]
+  fit[c("design", "flat", "call")] <- list(training$design, isTRUE(training$X$flat), call)
   fit
-}
-
-with_defaults <- function(options, foldid = NULL) {
-  if (!all(nzchar(names(options)))) fail("Further options must be named.")
-  if (!is.null(foldid)) {
-    if (!is.null(options$cv)) fail("Give either foldid or cv, not both.")
-    options$cv <- if (is.factor(foldid)) as.integer(foldid) else foldid
-  }
-  if (is.null(options$random_state)) options$random_state <- sample.int(.Machine$integer.max, 1)
-  if (is.null(options$verbose)) options$verbose <- interactive()
-  options
-}
-
-new_fit <- function(fields) {
-  if (length(fields$classes) <= 2) {
-    for (axis in 1:2) {
-      names <- paste0(c("row", "column")[axis], c("_importances", "_loadings"))
-      names(fields[[names[1]]]) <- fields$dimnames[[axis]]
-      if (length(fields[[names[2]]])) rownames(fields[[names[2]]]) <- fields$dimnames[[axis]]
-    }
-  }
-  structure(fields, class = c(if (fields$estimator == "ProbabilityMatrix") "smmk_matrix", "smmk"))
-}
-
-# Python's n x fits matrix as a vector or, for three or more classes, with named columns.
-by_class <- function(values, fit, names) {
-  if (ncol(values) == 1) {
-    return(stats::setNames(values[, 1], names))
-  }
-  dimnames(values) <- list(names, fit$classes)
-  values
-}
-
-#' A probability matrix from one binary matrix
-#'
-#' Estimates every P(Y\[i, j\] = 1) without assuming a link, even if most entries are missing.
-#'
-#' @param Y A matrix of 0/1, -1/1 or logicals, with `NA` for missing entries; a sparse matrix from
-#'   the Matrix package; or a data frame with the columns `row`, `column` and `value`, in which
-#'   rows and columns are identifiers even if they are numbers.
-#' @inheritParams smmk
-#' @param symmetric Whether Y is an undirected network. `"auto"` looks at Y.
-#' @param effects Whether to add row and column effects.
-#' @param unstored `"missing"` or `"zero"`: what a sparse matrix or data frame leaves out.
-#' @param foldid A matrix, shaped like Y, with the fold of each entry.
-#' @return A list of class `c("smmk_matrix", "smmk")`. `fitted()` gives the probabilities.
-#' @seealso [predict.smmk_matrix()]
-#' @examplesIf has_smmk()
-#' votes <- load_senate()$Y[, 1:60]
-#' set.seed(1)
-#' fit <- probability_matrix(votes, rank = 2, loss = "logistic", directions = "shared")
-#' fitted(fit)[1:3, 1:4]
-#' @export
-probability_matrix <- function(Y, rank = "auto", lam = "auto", H = "auto", loss = "auto",
-                               directions = "auto", symmetric = "auto", effects = "auto",
-                               unstored = "missing", foldid = NULL, ...) {
-  options <- list(
-    rank = rank, lam = lam, H = H, loss = loss, directions = directions, symmetric = symmetric,
-    effects = effects, unstored = unstored, ...
-  )
-  entries <- as_entries(Y)
-  fit <- call_python("fit_matrix", options = with_defaults(options, foldid), Y = entries)
-  if (inherits(Y, "sparseMatrix")) fit$dimnames <- dimnames(Y)
-  fit[c("y", "call")] <- list(entries, match.call())
-  new_fit(fit)
-}
-
-#' Move a model between sessions and languages
-#'
-#' The file is the one that Python's `save` writes and `smmk.load` reads. It holds no code.
-#'
-#' @param fit A fitted model.
-#' @param path The file.
-#' @return `load_model()` returns the model, without the training responses and fitted values.
-#' @examplesIf has_smmk()
-#' serology <- load_covid_serology()
-#' path <- tempfile()
-#' save_model(matrix_classifier(serology$X, serology$y, 1, 0.01, "hinge"), path)
-#' load_model(path)
-#' @export
-save_model <- function(fit, path) {
-  call_python("save", state = fit$state, path = path.expand(path))
-  invisible(path)
-}
-
-#' @rdname save_model
-#' @export
-load_model <- function(path) {
-  new_fit(call_python("load", path = path.expand(path)))
 }

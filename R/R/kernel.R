@@ -2,7 +2,8 @@
 #'
 #' `matrix_kernel()` describes a kernel on the rows of the matrices, on their columns, or both;
 #' or, for signals, on windows of time or on the channels' covariance.
-#' `kernel_gram()` gives its scalar Gram matrix, for use with other tools.
+#' `kernel_gram()` gives its scalar Gram matrix, for use with other tools, and `kernel_value()` the
+#' matrix-valued kernel of two matrices.
 #'
 #' @param rows,columns In `matrix_kernel()`, `"linear"`, `"poly"`, `"rbf"`, `"laplacian"`, or
 #'   `NULL` to turn that side off; `"auto"` is `"rbf"`, or off beside `windows` or `covariance`.
@@ -13,16 +14,19 @@
 #'   fit while that is cheap.
 #' @param bandwidth Multiplies the kernel's length scale.
 #' @param whole A kernel on the flattened matrices, added to the two sides.
+#'   Like `windows` and `covariance`, it takes the names that `rows` does.
 #' @param windows A kernel on what random filters find in windows of neighbouring times.
 #' @param covariance A kernel on the matrix logarithm of the channels' covariance, or of matrices
 #'   that are positive semidefinite already.
 #' @param along The axis that is time: `"columns"`, `"rows"` or `"auto"`.
-#' @param width,dilations The times in a window, and the steps between them.
+#' @param width,dilations The times in a window, and the steps between them: whole numbers, or
+#'   `"auto"`.
 #' @param pooling The number of segments over which windows, rows or columns are pooled. 1 ignores
 #'   shifts, and `NULL` goes position by position.
 #' @param geometry Of the covariances: `"tangent"` or `"log-euclidean"`.
 #' @param standardise Whether to scale the entries before rows, columns or matrices are compared.
-#' @return A kernel for the `kernel` argument of [smmk()]; an n x m matrix.
+#' @return A kernel for the `kernel` argument of [smmk()]; an n x m matrix; a d1 x d1 or d2 x d2
+#'   matrix.
 #' @examplesIf has_smmk()
 #' serology <- load_covid_serology()
 #' kernel <- matrix_kernel(rows = "rbf", columns = NULL)
@@ -43,11 +47,20 @@ matrix_kernel <- function(rows = "auto", columns = "auto", gamma = "auto", degre
 #' @rdname matrix_kernel
 #' @param kernel A `matrix_kernel()`.
 #' @param X,Y Arrays or lists of n and m matrices. The bandwidth comes from `Y`.
+#' @param dim `c(d1, d2)`, if X and Y are flat tables.
 #' @export
-kernel_gram <- function(kernel, X, Y = X, rows = NULL, columns = NULL) {
+kernel_gram <- function(kernel, X, Y = X, rows = NULL, columns = NULL, dim = NULL) {
   as_factor <- function(P) if (!is.null(P)) as.matrix(P)
   call_python(
-    "kernel_gram", kernel = kernel, X = as_matrices(X), Y = as_matrices(Y),
+    "kernel_gram", kernel = kernel, X = as_matrices(X, dim), Y = as_matrices(Y, dim),
     rows = as_factor(rows), columns = as_factor(columns)
   )
+}
+
+#' @rdname matrix_kernel
+#' @param A,B Two matrices of one shape.
+#' @param side `"rows"` or `"columns"`; by default, the first that the kernel has.
+#' @export
+kernel_value <- function(kernel, A, B, side = NULL) {
+  call_python("kernel_value", kernel = kernel, A = one_matrix(A), B = one_matrix(B), side = side)
 }

@@ -1,62 +1,53 @@
 #' Plot a fit
 #'
-#' @param x A fitted model.
-#' @param which What to draw: `"coefficients"` (B as a heat map), `"levels"` (its leading entries
-#'   across the levels), `"rows"` or `"columns"` (their importance), `"lam"`, `"rank"` or `"H"`
-#'   (cross-validation curves), `"reliability"` (on held-out `X` and `y`, or after
-#'   [cross_validate()]), `"link"` (needs `X`), `"matrix"` (a probability matrix beside its data)
-#'   or `"convergence"`. The default depends on the model.
-#' @param X,y,covariates Data for `"reliability"` and `"link"`.
+#' `plot()` draws with base graphics, and `autoplot()` returns the same plot for ggplot2. An
+#' argument that the chosen plot does not use is an error.
+#'
+#' @param x,object A fitted model.
+#' @param which What to draw; the default depends on the model.
+#'   * `"coefficients"`: B as a heat map.
+#'   * `"levels"`: its leading entries across the levels.
+#'   * `"rows"`, `"columns"`: their importances, with any ranges that inference has found.
+#'   * `"lam"`, `"rank"`, `"H"`: cross-validation curves.
+#'   * `"reliability"`: on held-out `X` and `y`, or after [cross_validate()].
+#'   * `"link"`: the estimate against the score of `X`.
+#'   * `"matrix"`: a probability matrix beside its data.
+#'   * `"convergence"`: the objective after each sweep.
+#' @param X,y,covariates,data Data for `"reliability"` and `"link"`. For a probability matrix, `X`
+#'   holds the held-out entries.
 #' @param level For `"coefficients"`, the level to show.
 #' @param label With three or more classes, the class to show.
-#' @param ... Passed to the graphics function, as in `main = "Title"`.
-#' @return The plotted numbers, invisibly.
+#' @param ... For `plot()`, passed to the graphics function, as in `main = "Title"`. For
+#'   `autoplot()`, any of the arguments above and below, by name.
+#' @param standardised For `"coefficients"`, `TRUE` shows the effect of one standard deviation.
+#' @param alpha For `"coefficients"`, marks the entries whose p-value from [permutation_test()] is
+#'   at most this.
+#' @param top For `"rows"` and `"columns"`, how many to show; by default 20.
+#' @param bins For `"reliability"`, how many; by default 10.
+#' @param sort For `"matrix"`, `FALSE` keeps the order of the data.
+#' @return `plot()` returns the plotted numbers, invisibly, and `autoplot()` a ggplot.
 #' @examplesIf has_smmk()
 #' serology <- load_covid_serology()
 #' fit <- smmk(serology$X, serology$y, loss = "logistic", directions = "shared")
 #' plot(fit)
 #' plot(fit, "lam")
 #' plot(fit, "link", serology$X, serology$y)
+#' if (requireNamespace("ggplot2", quietly = TRUE)) ggplot2::autoplot(fit, "rows")
 #' @export
 plot.smmk <- function(x, which = NULL, X = NULL, y = NULL, covariates = NULL, level = NULL,
-                      label = NULL, ...) {
+                      label = NULL, ..., data = NULL, standardised = NULL, alpha = NULL, top = NULL,
+                      bins = NULL, sort = NULL) {
+  refuse_names(intersect(dot_names(...), names(hints)))
   painters <- list(
     coefficients = draw_coefficients, levels = draw_levels, rows = draw_importance,
     columns = draw_importance, lam = draw_cv, rank = draw_cv, H = draw_cv,
     reliability = draw_reliability, link = draw_link, matrix = draw_matrix,
     convergence = draw_convergence
   )
-  which <- match.arg(if (is.null(which)) default_plot(x) else which, names(painters))
-  if (which == "link" && is.null(X)) fail("The link is drawn on data: pass X.")
-  if (which == "matrix" && !inherits(x, "smmk_matrix")) fail("This is not a probability matrix.")
-  view <- view_of(
-    x, which, label, if (!is.null(X)) as_matrices(X, x$dim), y, as_covariates(covariates),
-    if (which == "matrix") x$y, level
-  )
+  which <- plot_name(which, x)
+  view <- view_of(x, which, do.call(given, mget(unique(unlist(plot_arguments))), quote = TRUE))
   painters[[which]](view, list(which = which, fit = x), ...)
   invisible(view)
-}
-
-default_plot <- function(fit) {
-  if (inherits(fit, "smmk_matrix")) {
-    "matrix"
-  } else if (fit$linear) {
-    "coefficients"
-  } else if (any(unlist(fit$row_importances) > 0)) {
-    "rows"
-  } else if (any(unlist(fit$column_importances) > 0)) {
-    "columns"
-  } else {
-    "convergence"
-  }
-}
-
-view_of <- function(fit, which, label = NULL, X = NULL, y = NULL, covariates = NULL, Y = NULL,
-                    level = NULL) {
-  call_python(
-    "view", state = fit$state, which = which, label = label, X = X, y = y,
-    covariates = covariates, Y = Y, level = level
-  )
 }
 
 # Calls a graphics function with defaults that the user's `...` may override.
@@ -68,7 +59,7 @@ margin_for <- function(names) {
   1.5 + 0.45 * min(max(nchar(names), 2), 20)
 }
 
-heat_map <- function(values, rows, columns, colours, limits, ...) {
+heat_map <- function(values, rows, columns, colours, limits, marked = NULL, ...) {
   old <- graphics::par(mar = c(margin_for(columns), margin_for(rows), 3, 1))
   on.exit(graphics::par(old))
   draw(graphics::image, list(
@@ -79,15 +70,17 @@ heat_map <- function(values, rows, columns, colours, limits, ...) {
     names <- list(columns, rows)[[side]]
     graphics::axis(side, seq_along(names), names, tick = FALSE, las = 2, cex.axis = 0.8)
   }
+  if (length(marked)) graphics::points(marked[, 2], marked[, 1], pch = 21, bg = 1, col = "white")
   graphics::box()
 }
 
 draw_coefficients <- function(view, about, ...) {
-  reach <- max(abs(view$values), 1e-300)
+  reach <- effect_reach(view)
   colours <- grDevices::hcl.colors(51, "Blue-Red 3")
   draw(heat_map, list(
     values = view$values, rows = view$rows, columns = view$columns, colours = colours,
-    limits = c(-reach, reach), main = sprintf("B, from %.3g (blue) to %.3g (red)", -reach, reach)
+    limits = c(-reach, reach), marked = view$marked,
+    main = sprintf("B, from %.3g (blue) to %.3g (red)", -reach, reach)
   ), ...)
 }
 
@@ -103,10 +96,11 @@ draw_levels <- function(view, about, ...) {
 draw_importance <- function(view, about, ...) {
   old <- graphics::par(mar = c(5, margin_for(view$name), 3, 1))
   on.exit(graphics::par(old))
-  draw(graphics::barplot, list(
+  middles <- draw(graphics::barplot, list(
     height = rev(view$importance), names.arg = rev(view$name), horiz = TRUE, las = 1,
-    xlab = paste("importance of the", about$which)
+    xlim = range(0, view$importance, view$high), xlab = paste("importance of the", about$which)
   ), ...)
+  if (!is.null(view$low)) graphics::segments(rev(view$low), middles, rev(view$high), middles)
 }
 
 draw_cv <- function(view, about, ...) {
@@ -144,18 +138,15 @@ draw_link <- function(view, about, ...) {
 }
 
 draw_matrix <- function(view, about, ...) {
-  panels <- list(observed = view$data, estimated = stats::fitted(about$fit))
-  panels <- Filter(Negate(is.null), panels)
+  panels <- matrix_panels(view, about$fit)
   old <- graphics::par(mfrow = c(1, length(panels)))
   on.exit(graphics::par(old))
-  rows <- view$order[[1]]
-  columns <- view$order[[2]]
-  names <- about$fit$dimnames
   for (title in names(panels)) {
+    values <- panels[[title]]
     draw(heat_map, list(
-      values = panels[[title]][rows, columns, drop = FALSE], rows = as.character(names[[1]][rows]),
-      columns = as.character(names[[2]][columns]), colours = grDevices::hcl.colors(51),
-      limits = 0:1, main = title
+      values = values, rows = as.character(rownames(values)),
+      columns = as.character(colnames(values)), colours = grDevices::hcl.colors(51), limits = 0:1,
+      main = title
     ), ...)
   }
 }

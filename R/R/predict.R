@@ -1,129 +1,155 @@
 #' Predictions, fitted values and residuals
 #'
 #' @param object A fit from [smmk()] or [matrix_classifier()].
-#' @param newdata An array or list of matrices, or one matrix. By default, the training data.
-#' @param type `"response"` is the probability of the event (a matrix, for three or more classes)
-#'   or the expected response. `"link"` is its logit, or a classifier's decision value. `"class"`
-#'   is the label, and the default for `matrix_classifier()`, which gives no probabilities.
-#' @param covariates Those of `newdata`, if the fit had any.
-#' @param ... Not used; an error, so that a misspelt argument is not ignored.
+#' @param newdata Matrices in any form that the fit takes, or one matrix. By default, the training
+#'   data.
+#' @param type What to predict:
+#'   * `"response"`, the probability of the event (a matrix, for three or more classes) or the
+#'     expected response;
+#'   * `"prob"`, a matrix with the probability of each class;
+#'   * `"class"`, the label. This is the default for `matrix_classifier()`, which gives no
+#'     probabilities;
+#'   * `"link"`, the logit of the probability, or a classifier's decision value;
+#'   * `"margin"`, a matrix with the margin at each level of the ladder;
+#'   * `"sign"`, for a continuous response, 1 at the levels that it is above and -1 at the others.
+#'
+#'   Residuals have only the type `"response"`.
+#' @param covariates,data The covariates of `newdata`, or the variables of the fit's formula.
+#' @param ... Not used; an error, so that no argument is ignored.
+#' @param new_levels `"error"` or `"average"`, for a level of a covariate that the fit has not
+#'   seen. By default, as in the fit.
 #' @return A vector, factor or matrix. Residuals are the response minus the fitted value, with
 #'   classes coded 0/1, or -1/1 against a classifier's decision values.
 #' @examplesIf has_smmk()
 #' serology <- load_covid_serology()
 #' fit <- smmk(serology$X, serology$y, rank = 1, loss = "logistic", directions = "shared")
-#' predict(fit, serology$X[, , 1:3])
+#' predict(fit, serology$X[, , 1:3], type = "prob")
 #' predict(fit, serology$X[, , 1], type = "class")
 #' summary(residuals(fit))
 #' @export
-predict.smmk <- function(object, newdata = NULL, type = c("response", "class", "link"),
-                         covariates = NULL, ...) {
+predict.smmk <- function(object, newdata = NULL, type = NULL, covariates = NULL, ..., data = NULL,
+                         new_levels = NULL) {
   refuse_dots(...)
-  margins <- object$estimator == "MatrixClassifier"
-  type <- if (missing(type) && margins) "class" else match.arg(type)
+  type <- prediction_type(type, object)
+  by_level <- type %in% c("margin", "sign")
   if (is.null(newdata)) {
-    values <- stats::fitted(object)
-  } else {
-    X <- as_matrices(newdata, object$dim)
-    covariates <- as_covariates(in_sample_order(X, covariates = covariates)$covariates)
-    values <- call_python("predict", state = object$state, X = X, covariates = covariates)
-    values <- by_class(values, object, dimnames(X$values)[[3]])
+    if (by_level) fail("type = \"", type, "\" needs newdata.")
+    unused <- names(given(covariates = covariates, data = data, new_levels = new_levels))
+    if (length(unused)) fail(unused[1], " goes with newdata, so pass that too.")
+    return(as_type(stats::fitted(object), type, object))
   }
-  as_type(values, type, object, margins)
+  check_new_levels(new_levels, object$design)
+  X <- like_fit(newdata, object)
+  samples <- dimnames(X$values)[[3]]
+  values <- call_python(
+    "predict", state = object$state, what = if (by_level) type else "response", X = X,
+    covariates = covariates_for(object, X, covariates, data),
+    options = given(new_levels = new_levels)
+  )
+  if (by_level) {
+    classes <- if (length(object$classes) > 2) list(object$classes)
+    return(name_axes(values, c(list(samples), classes, list(signif(object$levels, 4)))))
+  }
+  as_type(by_class(values, object, samples), type, object)
 }
 
-as_type <- function(values, type, fit, margins) {
+has_ladder <- function(fit) {
+  fit$estimator != "MatrixClassifier"
+}
+
+prediction_type <- function(type, fit) {
+  if (is.null(type)) {
+    return(if (has_ladder(fit)) "response" else "class")
+  }
+  type <- one_of(type, c("response", "prob", "class", "link", "margin", "sign"))
+  if (!has_ladder(fit) && !type %in% c("class", "link")) {
+    fail(
+      "matrix_classifier() gives no probabilities or levels. Use type = \"class\" or \"link\", ",
+      "or smmk()."
+    )
+  }
+  if (is.null(fit$classes) && type %in% c("prob", "class")) {
+    fail("A continuous response has no classes.")
+  }
+  if (!is.null(fit$classes) && type == "sign") {
+    fail("Signs are for a continuous response. Use type = \"margin\".")
+  }
+  type
+}
+
+as_type <- function(values, type, fit) {
+  probabilities <- has_ladder(fit) && !is.null(fit$classes)
   if (type == "class") {
-    return(as_class(values, fit$classes, if (margins) 0 else 0.5, is.ordered(fit$y)))
+    as_class(values, fit$classes, if (probabilities) 0.5 else 0, is.ordered(fit$y))
+  } else if (type == "prob" && !is.matrix(values)) {
+    by_class(cbind(1 - values, values), fit, names(values))
+  } else if (type == "link" && probabilities) {
+    stats::qlogis(values)
+  } else {
+    values
   }
-  if (margins && type == "response") {
-    fail("matrix_classifier() gives no probabilities. Use type = \"class\" or \"link\", or smmk().")
-  }
-  if (type == "link" && !margins && !is.null(fit$classes)) stats::qlogis(values) else values
 }
 
 as_class <- function(values, classes, threshold, ordered) {
-  if (is.null(classes)) fail("A continuous response has no classes.")
   labels <- classes[if (is.matrix(values)) max.col(values, "first") else 1 + (values > threshold)]
-  names(labels) <- if (is.matrix(values)) rownames(values) else names(values)
+  names(labels) <- sample_names(values)
   if (is.character(classes)) factor(labels, classes, ordered = ordered) else labels
-}
-
-refuse_dots <- function(...) {
-  if (...length()) fail("Unused argument: ", toString(...names()), ".")
-}
-
-training_field <- function(fit, name) {
-  if (is.null(fit[[name]])) fail("This model was not fitted in R, so it holds no training data.")
-  fit[[name]]
 }
 
 #' @rdname predict.smmk
 #' @export
 fitted.smmk <- function(object, ...) {
+  refuse_dots(...)
   training_field(object, "fitted.values")
 }
 
 #' @rdname predict.smmk
 #' @export
-residuals.smmk <- function(object, ...) {
-  fitted <- stats::fitted(object)
+residuals.smmk <- function(object, type = "response", ...) {
+  one_of(type, "response")
+  fitted <- stats::fitted(object, ...)
   if (is.null(object$classes)) {
     return(object$y - fitted)
   }
   positive <- if (is.matrix(fitted)) object$classes else object$classes[2]
   observed <- drop(outer(as.vector(object$y), positive, "=="))
-  if (object$estimator == "MatrixClassifier") 2 * observed - 1 - fitted else observed - fitted
+  if (has_ladder(object)) observed - fitted else 2 * observed - 1 - fitted
 }
 
-#' Predictions from a probability matrix
+#' Score a fit on held-out data
 #'
-#' @param object A fit from [probability_matrix()].
-#' @param rows,columns Positions or names of entries, taken in pairs. By default, all entries.
-#'   After a fit to numeric identifiers, numbers are those identifiers.
-#' @param newdata New rows, with `NA` where unobserved, to estimate without refitting.
-#' @param type The probability, the likelier of 0 and 1, or the logit.
+#' @param fit A fitted model.
+#' @param X,y,covariates,data,weights Held-out data, in the forms that [smmk()] takes.
+#' @param Y Held-out entries of the fitted matrix, in a form that [probability_matrix()] takes.
 #' @inheritParams predict.smmk
-#' @return A vector for pairs, and otherwise a matrix.
+#' @return The accuracy for classes, and R-squared for a continuous response. For a probability
+#'   matrix, the mean log likelihood, which is minus the log loss.
+#' @seealso [cross_validate()]
 #' @examplesIf has_smmk()
-#' votes <- load_senate()$Y[, 1:60]
-#' fit <- probability_matrix(votes[-2, ], rank = 2, loss = "logistic", directions = "shared")
-#' predict(fit, "OBAMA (D IL)", 1:5)
-#' predict(fit, newdata = votes[2, ])[, 1:5]
+#' serology <- load_covid_serology()
+#' test <- seq(1, 270, 3)
+#' fit <- matrix_classifier(serology$X[, , -test], serology$y[-test], 1, 0.01, "hinge")
+#' score(fit, serology$X[, , test], serology$y[test])
 #' @export
-predict.smmk_matrix <- function(object, rows = NULL, columns = NULL, newdata = NULL,
-                                type = c("response", "class", "link"), ...) {
+score <- function(fit, ...) {
+  UseMethod("score")
+}
+
+#' @rdname score
+#' @export
+score.smmk <- function(fit, X, y, covariates = NULL, weights = NULL, ..., data = NULL) {
   refuse_dots(...)
-  if (is.null(rows) != is.null(columns)) fail("Give both rows and columns, or neither.")
-  if (!is.null(newdata)) {
-    Y <- as_entries(if (is.null(dim(newdata))) t(newdata) else newdata)
-    values <- call_python("predict_rows", state = object$state, Y = Y)
-    dimnames(values) <- list(Y$rows, object$dimnames[[2]])
-  } else if (is.null(rows)) {
-    values <- stats::fitted(object)
-  } else {
-    values <- call_python(
-      "predict_entries", state = object$state,
-      rows = positions_in(rows, object, 1), columns = positions_in(columns, object, 2)
-    )
-  }
-  switch(match.arg(type),
-    response = values,
-    class = (values > 0.5) + 0,
-    link = stats::qlogis(values)
+  X <- like_fit(X, fit)
+  held_out <- in_sample_order(X, y = y, weights = weights)
+  call_python(
+    "score", state = fit$state, X = X, y = held_out$y, sample_weight = held_out$weights,
+    covariates = covariates_for(fit, X, covariates, data)
   )
 }
 
-#' @rdname predict.smmk_matrix
+#' @rdname score
 #' @export
-fitted.smmk_matrix <- function(object, ...) {
-  values <- call_python("predict_entries", state = object$state, rows = NULL, columns = NULL)
-  if (!is.null(unlist(object$dimnames))) dimnames(values) <- object$dimnames
-  values
-}
-
-#' @rdname predict.smmk_matrix
-#' @export
-residuals.smmk_matrix <- function(object, ...) {
-  view_of(object, "matrix", Y = training_field(object, "y"))$data - stats::fitted(object)
+score.smmk_matrix <- function(fit, Y, ...) {
+  refuse_dots(...)
+  call_python("score_entries", state = fit$state, Y = held_out_entries(Y, fit))
 }

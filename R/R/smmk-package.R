@@ -1,2 +1,2 @@
-#' @importFrom stats coef fitted predict residuals
+#' @importFrom stats coef confint fitted predict residuals
 NULL

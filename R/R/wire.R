@@ -16,10 +16,21 @@ encode <- function(value) {
     node("character", list(raw_strings(value), as.raw(is.na(value))), dim(value))
   } else if (is.logical(value) || typeof(value) %in% c("integer", "double")) {
     kind <- if (is.logical(value)) "logical" else "double"
-    node(kind, writeBin(as.double(value), raw()), dim(value))
+    node(kind, raw_pieces(value), dim(value))
   } else {
     fail("smmk cannot use a value of type ", typeof(value), ".")
   }
+}
+
+# writeBin() copies what it is given twice, and takes no more than 2 GB. Small pieces stay in cache.
+raw_pieces <- function(numbers, size = 2^16) {
+  if (length(numbers) <= size) {
+    return(list(writeBin(as.double(numbers), raw())))
+  }
+  lapply(seq(1, length(numbers), size), function(first) {
+    last <- min(first + size - 1, length(numbers))
+    writeBin(as.double(.subset(numbers, first:last)), raw())
+  })
 }
 
 decode <- function(node) {
@@ -29,7 +40,7 @@ decode <- function(node) {
     raw = payload,
     list = ,
     frame = lapply(payload, decode),
-    character = read_strings(payload),
+    character = replace(read_strings(payload[[1]]), as.logical(payload[[2]]), NA),
     double = readBin(payload, "double", length(payload) / 8),
     logical = as.logical(readBin(payload, "double", length(payload) / 8))
   )

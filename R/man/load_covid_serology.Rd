@@ -4,24 +4,31 @@
 \alias{load_covid_serology}
 \alias{load_japanese_vowels}
 \alias{load_landsat}
+\alias{load_liver}
 \alias{load_senate}
 \title{Bundled data sets}
 \source{
 Serology: Zohar et al. (2020) and Tan et al. (2021), through the Python package
 tensorly. Landsat: Ashwin Srinivasan, UCI Statlog. Senate: Keith Poole and Jeff Lewis.
-Vowels: Mineichi Kudo, Jun Toyama and Masaru Shimbo, UCI.
+Vowels: Mineichi Kudo, Jun Toyama and Masaru Shimbo, UCI. Liver: Murtaugh et al. (1994),
+through the package survival.
 }
 \usage{
 load_covid_serology()
 
-load_japanese_vowels()
+load_japanese_vowels(subset = "all")
 
-load_landsat()
+load_landsat(subset = "all")
+
+load_liver()
 
 load_senate()
 }
+\arguments{
+\item{subset}{\code{"all"}, \code{"train"} or \code{"test"}.}
+}
 \value{
-A list with \code{X} and \code{y}, or with \code{Y}, \code{party} and \code{state}.
+A list with \code{X} and \code{y}; with \code{visits} and \code{patients}; or with \code{Y}, \code{party} and \code{state}.
 }
 \description{
 \itemize{
@@ -31,6 +38,8 @@ antigens by 11 receptors, labelled severe or deceased.
 frames. Frames past an utterance's \code{lengths} repeat its last one.
 \item \code{load_landsat()}: 6435 satellite patches, 4 bands by 9 pixels, in six classes. \code{train} marks
 the data set's own training part.
+\item \code{load_liver()}: 1945 \code{visits} of 312 \code{patients} with primary biliary cirrhosis, with seven
+blood tests, some missing. The row names of \code{patients} are the \code{id} of the visits.
 \item \code{load_senate()}: 645 roll calls of the 109th US Senate; 1 is yea, 0 nay, \code{NA} no vote. The
 first row holds the President's announced positions.
 }

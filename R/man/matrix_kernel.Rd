@@ -3,6 +3,7 @@
 \name{matrix_kernel}
 \alias{matrix_kernel}
 \alias{kernel_gram}
+\alias{kernel_value}
 \title{Matrix-input kernels}
 \usage{
 matrix_kernel(
@@ -24,7 +25,9 @@ matrix_kernel(
   standardise = FALSE
 )
 
-kernel_gram(kernel, X, Y = X, rows = NULL, columns = NULL)
+kernel_gram(kernel, X, Y = X, rows = NULL, columns = NULL, dim = NULL)
+
+kernel_value(kernel, A, B, side = NULL)
 }
 \arguments{
 \item{rows, columns}{In \code{matrix_kernel()}, \code{"linear"}, \code{"poly"}, \code{"rbf"}, \code{"laplacian"}, or
@@ -40,7 +43,8 @@ fit while that is cheap.}
 
 \item{bandwidth}{Multiplies the kernel's length scale.}
 
-\item{whole}{A kernel on the flattened matrices, added to the two sides.}
+\item{whole}{A kernel on the flattened matrices, added to the two sides.
+Like \code{windows} and \code{covariance}, it takes the names that \code{rows} does.}
 
 \item{windows}{A kernel on what random filters find in windows of neighbouring times.}
 
@@ -49,7 +53,8 @@ that are positive semidefinite already.}
 
 \item{along}{The axis that is time: \code{"columns"}, \code{"rows"} or \code{"auto"}.}
 
-\item{width, dilations}{The times in a window, and the steps between them.}
+\item{width, dilations}{The times in a window, and the steps between them: whole numbers, or
+\code{"auto"}.}
 
 \item{pooling}{The number of segments over which windows, rows or columns are pooled. 1 ignores
 shifts, and \code{NULL} goes position by position.}
@@ -61,14 +66,22 @@ shifts, and \code{NULL} goes position by position.}
 \item{kernel}{A \code{matrix_kernel()}.}
 
 \item{X, Y}{Arrays or lists of n and m matrices. The bandwidth comes from \code{Y}.}
+
+\item{dim}{\code{c(d1, d2)}, if X and Y are flat tables.}
+
+\item{A, B}{Two matrices of one shape.}
+
+\item{side}{\code{"rows"} or \code{"columns"}; by default, the first that the kernel has.}
 }
 \value{
-A kernel for the \code{kernel} argument of \code{\link[=smmk]{smmk()}}; an n x m matrix.
+A kernel for the \code{kernel} argument of \code{\link[=smmk]{smmk()}}; an n x m matrix; a d1 x d1 or d2 x d2
+matrix.
 }
 \description{
 \code{matrix_kernel()} describes a kernel on the rows of the matrices, on their columns, or both;
 or, for signals, on windows of time or on the channels' covariance.
-\code{kernel_gram()} gives its scalar Gram matrix, for use with other tools.
+\code{kernel_gram()} gives its scalar Gram matrix, for use with other tools, and \code{kernel_value()} the
+matrix-valued kernel of two matrices.
 }
 \examples{
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -9,27 +9,43 @@
 \method{predict}{smmk}(
   object,
   newdata = NULL,
-  type = c("response", "class", "link"),
+  type = NULL,
   covariates = NULL,
-  ...
+  ...,
+  data = NULL,
+  new_levels = NULL
 )
 
 \method{fitted}{smmk}(object, ...)
 
-\method{residuals}{smmk}(object, ...)
+\method{residuals}{smmk}(object, type = "response", ...)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=smmk]{smmk()}} or \code{\link[=matrix_classifier]{matrix_classifier()}}.}
 
-\item{newdata}{An array or list of matrices, or one matrix. By default, the training data.}
+\item{newdata}{Matrices in any form that the fit takes, or one matrix. By default, the training
+data.}
 
-\item{type}{\code{"response"} is the probability of the event (a matrix, for three or more classes)
-or the expected response. \code{"link"} is its logit, or a classifier's decision value. \code{"class"}
-is the label, and the default for \code{matrix_classifier()}, which gives no probabilities.}
+\item{type}{What to predict:
+\itemize{
+\item \code{"response"}, the probability of the event (a matrix, for three or more classes) or the
+expected response;
+\item \code{"prob"}, a matrix with the probability of each class;
+\item \code{"class"}, the label. This is the default for \code{matrix_classifier()}, which gives no
+probabilities;
+\item \code{"link"}, the logit of the probability, or a classifier's decision value;
+\item \code{"margin"}, a matrix with the margin at each level of the ladder;
+\item \code{"sign"}, for a continuous response, 1 at the levels that it is above and -1 at the others.
+}
 
-\item{covariates}{Those of \code{newdata}, if the fit had any.}
+Residuals have only the type \code{"response"}.}
 
-\item{...}{Not used; an error, so that a misspelt argument is not ignored.}
+\item{covariates, data}{The covariates of \code{newdata}, or the variables of the fit's formula.}
+
+\item{...}{Not used; an error, so that no argument is ignored.}
+
+\item{new_levels}{\code{"error"} or \code{"average"}, for a level of a covariate that the fit has not
+seen. By default, as in the fit.}
 }
 \value{
 A vector, factor or matrix. Residuals are the response minus the fitted value, with
@@ -42,7 +58,7 @@ Predictions, fitted values and residuals
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 serology <- load_covid_serology()
 fit <- smmk(serology$X, serology$y, rank = 1, loss = "logistic", directions = "shared")
-predict(fit, serology$X[, , 1:3])
+predict(fit, serology$X[, , 1:3], type = "prob")
 predict(fit, serology$X[, , 1], type = "class")
 summary(residuals(fit))
 \dontshow{\}) # examplesIf}

@@ -19,7 +19,9 @@ smmk(
   weights = NULL,
   groups = NULL,
   foldid = NULL,
-  ...
+  ...,
+  data = NULL,
+  dim = NULL
 )
 
 matrix_classifier(
@@ -34,51 +36,62 @@ matrix_classifier(
   weights = NULL,
   groups = NULL,
   foldid = NULL,
-  ...
+  ...,
+  data = NULL,
+  dim = NULL
 )
 }
 \arguments{
-\item{X}{A d1 x d2 x n array, or a list of n matrices. Their dimnames are kept, and \code{NA} is
-filled from the rest of its matrix.}
+\item{X}{A d1 x d2 x n array; a list of n matrices; a flat table, with \code{dim}; or a long data
+frame with the columns \code{sample}, \code{row}, \code{column} and \code{value} (see \code{\link[=long_to_array]{long_to_array()}}). Dimnames
+are kept, and \code{NA} is filled from the rest of its matrix.}
 
 \item{y}{The n responses. A factor, text, logicals or two distinct numbers are classes; with
-two, the second level is the event, as in \code{\link[stats:glm]{stats::glm()}}. \code{smmk()} takes other numbers as a
-continuous response.}
+two, the second level is the event, as in \code{\link[stats:glm]{stats::glm()}}, and the order of an ordered factor
+is used. \code{smmk()} takes other numbers as a continuous response.}
 
-\item{rank}{The most that the rank of the coefficient matrix B may be.}
+\item{rank}{The most that the rank of the coefficient matrix B may be: from 1 to min(d1, d2).}
 
-\item{lam}{The weight of the penalty on B.}
+\item{lam}{The weight of the penalty on B, above zero. It is glmnet's \code{lambda}.}
 
-\item{H}{The ladder has H - 1 levels.}
+\item{H}{The ladder has H - 1 levels; at least 2.}
 
 \item{loss}{\code{"hinge"}, \code{"logistic"}, \code{"squared"}, \code{"squared_hinge"}, \code{"psi"},
 \code{"robust_logistic"} or, for shared directions, \code{"adaptive"}.}
 
-\item{directions}{\code{"separate"} (the published method, one B a level), \code{"shared"} or \code{"turning"}.}
+\item{directions}{\code{"separate"} (the published method, one B a level), \code{"shared"} (one score) or
+\code{"turning"} (a second score tilts the levels).}
 
-\item{kernel}{\code{"linear"}, \code{"rbf"}, \code{"poly"}, \code{"laplacian"}, \code{"windows"}, \code{"covariance"}, a
-\code{\link[=matrix_kernel]{matrix_kernel()}}, a list of these, or \code{"auto"}.}
+\item{kernel}{\code{"linear"}, \code{"rbf"}, \code{"poly"}, \code{"laplacian"}; for signals \code{"windows"} or
+\code{"covariance"}; a \code{\link[=matrix_kernel]{matrix_kernel()}}; a list of these; or \code{"auto"}.}
 
 \item{support}{\code{c(s1, s2)} for at most that many non-zero rows and columns of B, a list of such
 pairs, or \code{"auto"}.}
 
-\item{covariates}{A data frame of unpenalised covariates, with a row for each matrix.}
+\item{covariates}{Unpenalised covariates: a one-sided formula such as \code{~ scale(age) * sex}, or
+a data frame with a row for each matrix. A formula is evaluated for new data as in
+\code{\link[stats:lm]{stats::lm()}}. A missing value is an error.}
 
-\item{weights}{Sample weights.}
+\item{weights}{Sample weights, zero or more.}
 
 \item{groups}{Labels of samples that must stay in one fold, such as a subject's scans.}
 
 \item{foldid}{The fold of each sample.}
 
-\item{...}{Other options of the Python estimators: \code{penalty}, \code{rule}, \code{class_weight}
-(\code{"balanced"}, or a vector named by class), \code{solver}, \code{cv} (a number of folds), \code{scoring},
-\code{select}, \code{new_levels}, \code{n_init}, \code{tol}, \code{max_iter}, \code{n_jobs}, \code{random_state} and \code{verbose}.}
+\item{...}{Further options, listed below.}
+
+\item{data}{A data frame with the variables of the formula in \code{covariates}.}
+
+\item{dim}{\code{c(d1, d2)}, if X is a flat table. Each line is then read as \code{matrix(line, d1, d2)}
+would, column by column. For plain vectors, use \code{c(ncol(X), 1)}.}
 }
 \value{
-A list of class \code{"smmk"}, which \code{\link[=saveRDS]{saveRDS()}} can store. Among its elements are \code{rank},
-\code{lam}, \code{H}, \code{levels}, \code{intercept}, \code{covariate_coef}, \code{cv_results}, \code{row_loadings},
-\code{column_loadings}, \code{row_importances} and \code{column_importances}. \code{state} holds the bytes of
-the file that \code{\link[=save_model]{save_model()}} writes.
+A list of class \code{"smmk"}, which \code{\link[=saveRDS]{saveRDS()}} can store. Among its elements are \code{H},
+\code{levels}, \code{intercept}, \code{covariate_coef}, \code{cv_results}, \code{kernel_shares}, \code{row_loadings},
+\code{column_loadings}, \code{row_importances} and \code{column_importances}.
+
+A tuned fit is often an average of a few models. \code{parts} has a line for each, and \code{rank}, \code{lam}
+and \code{loss} then have an element for each. For a single model, pass \code{select = "best"}.
 }
 \description{
 \code{smmk()} estimates E[y | X] without assuming a link, from a ladder of weighted low-rank
@@ -86,17 +99,55 @@ classifiers. \code{matrix_classifier()} fits one such classifier. By default, ev
 cross-validated. Call \code{\link[=set.seed]{set.seed()}} first for a reproducible fit.
 }
 \details{
-For \code{rank}, \code{lam}, \code{H}, \code{loss}, \code{directions}, \code{kernel} and \code{support}, one value is used as
-given, several are cross-validated, and \code{"auto"} cross-validates a range taken from the data.
+For \code{rank}, \code{lam}, \code{H}, \code{loss}, \code{directions}, \code{kernel}, \code{support} and \code{penalty}, one value is
+used as given, several are cross-validated, and \code{"auto"} cross-validates a range taken from the
+data. If X names its samples, then \code{y}, \code{covariates}, \code{data}, \code{weights}, \code{groups} and \code{foldid}
+are matched to them by name, and may describe further samples.
 }
+\section{Further options}{
+
+\describe{
+\item{\code{penalty}}{\code{"auto"}, \code{"frobenius"}, \code{"nuclear"}, \code{"standardised"}, \code{"lasso"}, \code{"smooth"},
+\code{"smooth_rows"}, \code{"smooth_columns"} or, for networks, \code{"symmetric"} or \code{"nodes"}.}
+\item{\code{select}}{\code{"average"} stacks a few candidates, \code{"best"} takes one, and \code{"1se"} the
+simplest within a standard error of it. \code{matrix_classifier()} has \code{"best"} by default.}
+\item{\code{cv}}{The number of folds; five by default.}
+\item{\code{scoring}}{The name of a scikit-learn scorer, such as \code{"roc_auc"} or \code{"accuracy"}.}
+\item{\code{class_weight}}{\code{"balanced"}, or a vector named by class.}
+\item{\code{levels}}{For a continuous response, the values of y at which to fit, instead of \code{H}.}
+\item{\code{rule}}{How signs become an estimate: \code{"auto"}, \code{"count"}, \code{"wang_shen_liu"} or
+\code{"interpolate"}.}
+\item{\code{new_levels}}{\code{"error"} or \code{"average"}, for a level of a covariate that the fit has not
+seen. \code{"average"} needs a data frame rather than a formula.}
+\item{\code{solver}}{For the hinge loss: \code{"auto"}, \code{"coordinate"} or \code{"osqp"}.}
+\item{\code{n_init}, \code{tol}, \code{max_iter}}{Starts for each fit (1), the relative tolerance (0.001),
+and the most sweeps (200).}
+\item{\code{n_jobs}, \code{random_state}, \code{verbose}}{Cores (-1 is all), a seed to use instead of R's
+generator, and whether to show progress.}
+}
+}
+
+\section{Parallel use}{
+
+A fit uses every core, on threads, and its result does not depend on their number. To run many
+fits at once with parallel, future or caret, pass \code{n_jobs = 1} so that they do not compete. Each
+worker starts a Python of its own, and a fit is a plain list that can travel between them. For
+results that do not depend on the schedule, give each fit its \code{random_state}.
+}
+
 \examples{
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 serology <- load_covid_serology()
 set.seed(1)
 smmk(serology$X, serology$y)
-matrix_classifier(serology$X, serology$y, rank = 1, lam = 0.01, loss = "hinge")
+
+flat <- t(matrix(serology$X, 66))
+people <- data.frame(age = runif(270, 20, 90))
+matrix_classifier(flat, serology$y, 1, 0.01, "hinge", covariates = ~ poly(age, 2), data = people,
+                  dim = c(6, 11))
 \dontshow{\}) # examplesIf}
 }
 \seealso{
-\code{\link[=predict.smmk]{predict.smmk()}}, \code{\link[=plot.smmk]{plot.smmk()}}, \code{\link[=bootstrap_fit]{bootstrap_fit()}}, \code{\link[=probability_matrix]{probability_matrix()}}
+\code{\link[=predict.smmk]{predict.smmk()}}, \code{\link[=summary.smmk]{summary.smmk()}}, \code{\link[=tidy.smmk]{tidy.smmk()}}, \code{\link[=plot.smmk]{plot.smmk()}}, \code{\link[=cross_validate]{cross_validate()}},
+\code{\link[=probability_matrix]{probability_matrix()}}
 }

@@ -5,38 +5,44 @@
 \alias{print.summary.smmk}
 \alias{print.smmk}
 \alias{coef.smmk}
-\alias{tidy.smmk}
-\alias{glance.smmk}
+\alias{coef_table}
+\alias{importance_table}
 \title{Describe a fit}
 \usage{
 \method{summary}{smmk}(object, ...)
 
 \method{print}{summary.smmk}(x, ...)
 
-\method{print}{smmk}(x, ...)
+\method{print}{smmk}(x, digits = 3, ...)
 
 \method{coef}{smmk}(object, ...)
 
-tidy.smmk(x, label = NULL, ...)
+coef_table(fit)
 
-glance.smmk(x, ...)
+importance_table(fit, side = "rows")
 }
 \arguments{
-\item{...}{Not used.}
+\item{...}{Not used; an error, so that no argument is ignored.}
 
-\item{x, object}{A fitted model.}
+\item{x, object, fit}{A fitted model.}
 
-\item{label}{With three or more classes, the class that \code{tidy()} describes.}
+\item{digits}{For the table of parts.}
+
+\item{side}{\code{"rows"} or \code{"columns"}.}
 }
 \value{
-\code{summary()} has the printed \code{text} and its \code{tables} as data frames. \code{tidy()} has a row
-for each entry of B (that of the shared score or middle level) or, for kernels and
-probability matrices, the importance of each leading row and column. \code{glance()} has one row,
-or one for each of three or more classes.
+\code{summary()} has the printed \code{text} and its \code{tables} as data frames. \code{coef_table()} has a
+line for each covariate and each entry of B, and \code{importance_table()} for each row or column.
+Both gain columns from \code{\link[=intervals]{intervals()}}, \code{\link[=permutation_test]{permutation_test()}} and \code{\link[=bootstrap_fit]{bootstrap_fit()}}.
 }
 \description{
-\code{coef()} gives B: a d1 x d2 matrix for a classifier, and a d1 x d2 x (H - 1) array for a
-ladder, with a last axis for three or more classes. \code{tidy()} and \code{glance()} are broom's.
+\code{print()} says what was fitted and, for an average, what its parts are. \code{summary()} adds the
+leading rows, columns and entries, and whatever inference has found.
+}
+\details{
+\code{coef()} gives B as a d1 x d2 matrix. If \code{directions} is \code{"separate"} or \code{"turning"}, B changes
+with the level, and there is a third axis. Three or more classes add a last axis. The rest of the
+score is in the fit's \code{intercept} and \code{covariate_coef}.
 }
 \examples{
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
@@ -44,6 +50,10 @@ serology <- load_covid_serology()
 fit <- matrix_classifier(serology$X, serology$y, rank = 1, lam = 0.01, loss = "logistic")
 summary(fit)
 round(coef(fit), 2)
+importance_table(fit)
 update(fit, rank = 2)
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\code{\link[=tidy.smmk]{tidy.smmk()}}, \code{\link[=confint.smmk]{confint.smmk()}}
 }

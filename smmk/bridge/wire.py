@@ -18,6 +18,17 @@ def _raw(strings: Any) -> bytearray:
     return bytearray("".join(str(s).replace("\0", "") + "\0" for s in strings).encode())
 
 
+def _numbers(pieces: Any) -> Any:
+    """R's NA is a signalling NaN, on which NumPy warns. Multiplying by one makes it quiet."""
+    parts = [np.frombuffer(piece, float) for piece in pieces]
+    values, first = np.empty(sum(map(len, parts))), 0
+    with np.errstate(invalid="ignore"):
+        for part in parts:
+            np.multiply(part, 1.0, out=values[first : first + len(part)])
+            first += len(part)
+    return values
+
+
 def decode(node: Any) -> Any:
     """A lone value without dimensions becomes a Python scalar; every kind of NA is missing."""
     kind, payload, dim, names = node
@@ -36,7 +47,7 @@ def decode(node: Any) -> Any:
         values = np.array(_strings(payload[0]), object)
         values[np.frombuffer(payload[1], bool)] = None
     else:
-        values = np.frombuffer(payload, float)
+        values = _numbers(payload)
         if kind == "logical" and not np.isnan(values).any():
             values = values.astype(bool)
     if len(dim):
@@ -59,4 +70,4 @@ def encode(value: Any) -> list:
     if array.dtype.kind in "biuf":
         kind = "logical" if array.dtype == bool else "double"
         return [kind, bytearray(flat.astype(float, copy=False)), dim, none]
-    return ["character", _raw(flat), dim, none]
+    return ["character", [_raw(flat), bytearray(pd.isna(flat))], dim, none]

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from smmk.calibration.held_out import Fold
 from smmk.fitting.base_model import BaseModel
 from smmk.fitting.functions import EntryFunction
 from smmk.fitting.spaces import EntrySpace
-from smmk.inputs.binary_matrix import in_triplet_order, is_listed, read_entries
+from smmk.inputs.binary_matrix import in_triplet_order, is_listed, is_sparse, read_entries
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Entries
 from smmk.inputs.graphs import is_graph, is_undirected
@@ -81,7 +80,7 @@ def read_data(
     unstored: str, cv: Any,
 ) -> MatrixData:  # fmt: skip
     entries = read_entries(Y, shape, unstored, symmetric is True)
-    if unstored == "missing" and (sparse.issparse(Y) or is_listed(Y)):
+    if unstored == "missing" and (is_sparse(Y) or is_listed(Y)):
         _check_stores_zeros(entries)
     tables, listed = list(map(as_table, covariates)), is_listed(Y) and shape is None
     if symmetric == "auto":

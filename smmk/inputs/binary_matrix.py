@@ -41,6 +41,8 @@ def read_entries(
         rows, columns = (
             None if names is None else pd.Index(names) for names in (Y.rows, Y.columns)
         )
+        if is_sparse(Y):
+            return replace(read_entries(Y.values, shape, unstored, network), labels=(rows, columns))
         Y, labels = Y.values, (rows, columns)
     matrix = _numbers(Y)
     _check_shape(matrix.shape, shape)
@@ -50,6 +52,11 @@ def read_entries(
     pairs[:, 1] = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.uint32), matrix.shape)[seen]
     entries = _binary(Entries(pairs, matrix[seen], (matrix.shape[0], matrix.shape[1]), labels))
     return entries.without_blanks() if network else entries
+
+
+def is_sparse(Y: Any) -> bool:
+    """R's sparse matrices come with names."""
+    return sparse.issparse(Y.values if isinstance(Y, NamedMatrices) else Y)
 
 
 def is_listed(Y: Any) -> bool:

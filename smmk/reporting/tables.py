@@ -55,7 +55,7 @@ def is_informative(state: State) -> bool:
     return not state.validations or max(v.gain for v in state.validations) >= _BEYOND_CHANCE
 
 
-def _described(base: BaseModel) -> str:
+def described(base: BaseModel) -> str:
     """All of a base model's setting but its loss and λ."""
     setting = base.setting
     if isinstance(base.function, KernelFunction):
@@ -72,7 +72,7 @@ def _described(base: BaseModel) -> str:
     return ", ".join(parts)
 
 
-def _searches(state: State) -> list[Model]:
+def searches(state: State) -> list[Model]:
     """One model for each search; in format 1, each class had its own."""
     return state.models if len(state.validations) > 1 else state.models[:1]
 
@@ -86,7 +86,7 @@ def facts(state: State) -> dict[str, str]:
             "Draws": f"{len(state.posterior.links)}, R-hat {1 + base.gap[0]:.2f}",
             "Leave-one-out log loss": f"{validation.loss:.4g} ({validation.error:.2g})",
         }
-    if len(_searches(state)) > 1:
+    if len(searches(state)) > 1:
         found["Model"] = "one for each class"
     elif len(model.base_models) > 1:
         found["Model"] = f"an average of {len(model.base_models)}"
@@ -108,10 +108,10 @@ def facts(state: State) -> dict[str, str]:
 
 def _parts(state: State) -> pd.DataFrame:
     lines = []
-    for k, model in enumerate(_searches(state)):
+    for k, model in enumerate(searches(state)):
         for base, share in zip(model.base_models, model.shares, strict=True):
-            line: dict[str, Any] = {"Model": _described(base)}
-            if len(_searches(state)) > 1 and state.classes is not None:
+            line: dict[str, Any] = {"Model": described(base)}
+            if len(searches(state)) > 1 and state.classes is not None:
                 line["class"] = state.classes[k]
             line |= {"loss": base.setting.loss, "lam": base.lam, "solver": base.solver}
             lines.append(line | {"share": float(share)})

@@ -4,7 +4,8 @@ test_that("the full-rank logistic classifier is glm when barely penalised", {
   small <- X[c(2, 4), 2:3, ]
   fit <- matrix_classifier(small, y, 2, 1e-12, "logistic", covariates = age, tol = 1e-12)
   expected <- unname(coef(glm(droplevels(y) ~ t(matrix(small, 4)) + age, binomial)))
-  expect_equal(c(fit$intercept, coef(fit), fit$covariate_coef), expected, tolerance = 1e-6)
+  found <- c(fit$intercept, coef(fit), fit$covariate_coef[["z"]])
+  expect_equal(found, expected, tolerance = 1e-6)
 })
 
 test_that("the second used level is the event, and coefficients give the predictions", {
@@ -74,7 +75,8 @@ test_that("errors and warnings are R conditions in R's terms", {
   for (missing in list(NA, NA_integer_, NA_real_)) {
     spoiled <- array(as.vector(X > 0, typeof(missing)), dim(X))
     spoiled[2, 3, 7] <- missing
-    expect_output(print(ladder(spoiled, y)), "Missing")
+    fit <- expect_silent(ladder(spoiled, y))
+    expect_output(print(fit), "Missing")
   }
   spoiled[2, 3, 7] <- Inf
   expect_error(ladder(spoiled, y), "infinity.*sample 7 at row 2, column 3", class = "smmk_error")
@@ -121,4 +123,43 @@ test_that("an ordered factor's order is used", {
   fit <- smmk(graded, grades)
   expect_true("ordinal" %in% fit$cv_results$kind)
   expect_gt(mean(predict(fit, graded, "class") == grades), 0.8)
+})
+
+test_that("each class has a probability, each level a sign, and a fit a score", {
+  needs_python()
+  fit <- ladder(X, y)
+  expect_equal(predict(fit, X, "prob"), cbind(control = 1 - fitted(fit), case = fitted(fit)))
+  expect_equal(score(fit, X, y), mean(predict(fit, X, "class") == as.character(y)))
+  regression <- smmk(X, signal, 1, 0.001, loss = "hinge", directions = "separate", levels = -1:1)
+  signs <- predict(regression, X, "sign")
+  expect_equal(colnames(signs), c("-1", "0", "1"))
+  expect_gt(mean(signs == sign(outer(signal, -1:1, "-"))), 0.9)
+  explained <- 1 - sum(residuals(regression)^2) / sum((signal - mean(signal))^2)
+  expect_equal(score(regression, X, signal), explained)
+  refused(predict(regression, X, "prob"), "no classes")
+  refused(predict(fit, X, "sign"), "continuous")
+})
+
+test_that("the kernels for signals find what no linear rule can", {
+  needs_python()
+  set.seed(1)
+  loud <- rep(c(TRUE, FALSE), 40)
+  series <- array(rnorm(3 * 40 * 80), c(3, 40, 80))
+  series[2, , loud] <- series[2, , loud] + series[1, , loud]
+  for (kernel in list("covariance", matrix_kernel(windows = "linear", width = 3, dilations = 1))) {
+    fit <- single(series[, , 1:50], loud[1:50], kernel = kernel)
+    expect_gt(score(fit, series[, , 51:80], loud[51:80]), 0.8)
+  }
+  expect_equal(kernel_value(matrix_kernel("linear", NULL), X[, , 1], X[, , 2]),
+               unname(tcrossprod(X[, , 1], X[, , 2])))
+})
+
+test_that("workers give the fits of the main session", {
+  needs_python()
+  cluster <- parallel::makeCluster(1)
+  on.exit(parallel::stopCluster(cluster))
+  fit_one <- function(X, y) smmk::smmk(X, y, rank = 1, n_jobs = 1, random_state = 0)
+  environment(fit_one) <- globalenv()
+  remote <- parallel::clusterCall(cluster, fit_one, X, y)[[1]]
+  expect_equal(predict(remote, X), fitted(fit_one(X, y)))
 })

@@ -1,0 +1,99 @@
+# Covariates, as a table or by a formula. A formula's `design` is what lm() keeps for predict().
+
+as_covariates <- function(covariates) {
+  if (is.language(covariates)) fail("These covariates must be a data frame, not a formula.")
+  if (is.null(covariates) || is.data.frame(covariates)) {
+    return(covariates)
+  }
+  if (length(dim(covariates)) < 2) data.frame(z = c(covariates)) else as.data.frame(covariates)
+}
+
+is_formula <- function(covariates) {
+  inherits(covariates, "formula")
+}
+
+design_of <- function(formula, data) {
+  frame <- model_frame(formula, data, drop.unused.levels = TRUE)
+  terms <- attr(frame, "terms")
+  if (attr(terms, "response")) fail("covariates must be a one-sided formula, as in ~ age + sex.")
+  if (!is.null(attr(terms, "offset"))) fail("covariates cannot have an offset.")
+  if (!attr(terms, "intercept")) fail("The model always has an intercept, so leave it in.")
+  if (!length(attr(terms, "term.labels"))) fail("The formula has no covariates. Leave it out.")
+  environment(terms) <- formula_environment(terms, names(data), nrow(frame))
+  matrix <- as_smmk_error(stats::model.matrix(terms, frame))
+  design <- list(
+    terms = terms, xlevels = stats::.getXlevels(terms, frame), contrasts = attr(matrix, "contrasts")
+  )
+  list(design = design, covariates = without_intercept(matrix))
+}
+
+# Rows with NA stay, so that they are refused by name rather than dropped from under their matrices.
+model_frame <- function(formula, data, ...) {
+  as_smmk_error(stats::model.frame(formula, data, na.action = stats::na.pass, ...))
+}
+
+as_smmk_error <- function(expression) {
+  tryCatch(expression, error = function(error) {
+    fail("The covariates' formula failed: ", conditionMessage(error))
+  })
+}
+
+without_intercept <- function(matrix) {
+  as.data.frame(matrix[, -1, drop = FALSE], row.names = FALSE)
+}
+
+# Only the functions and constants that the formula uses. The caller's own environment would take
+# all its data into saveRDS(), and would supply the training samples' values to predict().
+formula_environment <- function(terms, columns, n) {
+  calls <- attr(terms, "predvars")
+  kept <- new.env(parent = baseenv())
+  for (name in setdiff(all.names(calls), columns)) {
+    mode <- if (name %in% all.vars(calls)) "any" else "function"
+    value <- get0(name, environment(terms), mode)
+    if (NROW(value) != n && !identical(value, get0(name, baseenv()))) kept[[name]] <- value
+  }
+  kept
+}
+
+evaluate_design <- function(design, data) {
+  frame <- model_frame(design$terms, data, xlev = design$xlevels)
+  as_smmk_error(stats::.checkMFClasses(attr(design$terms, "dataClasses"), frame))
+  without_intercept(stats::model.matrix(design$terms, frame, contrasts.arg = design$contrasts))
+}
+
+# The covariates of the matrices X, as the fit takes them.
+covariates_for <- function(fit, X, covariates, data = NULL) {
+  if (is_formula(covariates)) {
+    check_formula(fit, covariates)
+    covariates <- NULL
+  }
+  if (!is.null(covariates) && !is.null(data)) fail("Give either covariates or data, not both.")
+  table <- in_sample_order(X, covariates = if (is.null(data)) covariates else data)$covariates
+  if (is.null(table) == has_covariates(fit)) {
+    if (!is.null(table)) fail("This model was fitted without covariates, so it cannot use any.")
+    name <- if (is.null(fit$design)) "covariates" else "data"
+    fail("This model was fitted with covariates. Pass those of these matrices as ", name, ".")
+  }
+  table <- as_covariates(table)
+  if (!is.null(fit$design)) {
+    return(evaluate_design(fit$design, table))
+  }
+  wanted <- fit$covariate_columns
+  if (length(wanted) && all(wanted %in% names(table))) table[names(table) %in% wanted] else table
+}
+
+check_formula <- function(fit, formula) {
+  if (!identical(deparse(formula), fit$design$formula)) {
+    fail("The fit has no such formula. It keeps its own, so pass only the data.")
+  }
+}
+
+has_covariates <- function(fit) {
+  length(fit$covariate_names) > 0 || length(fit$covariate_columns) > 0
+}
+
+check_new_levels <- function(new_levels, design) {
+  if (identical(new_levels, "average") && length(design$xlevels)) {
+    fail("A formula refuses new levels, as in lm(). For new_levels, pass a data frame instead.")
+  }
+}

@@ -1,0 +1,159 @@
+# Samples of matrices, from any of their forms to the one that the bridge takes.
+
+# `dim` is for a flat table.
+as_matrices <- function(X, dim = NULL) {
+  if (is_long(X)) {
+    X <- from_long(X)
+  } else if (is_table(X)) {
+    return(from_flat(as.matrix(X), dim))
+  } else {
+    X <- wrapped(if (is.list(X)) stack_matrices(X) else X)
+  }
+  if (!is.null(dim) && !identical(as.numeric(dim), as.numeric(dim(X$values)[1:2]))) {
+    fail("dim is for a flat table, and X is ", shape(X$values), ".")
+  }
+  X
+}
+
+# New matrices for a fit: also one matrix alone, or a flat table if the fit had one.
+like_fit <- function(X, fit) {
+  if (is_long(X)) {
+    return(from_long(X, fit$dimnames))
+  }
+  flat <- takes_flat(fit)
+  if (flat && is.vector(X, "numeric")) X <- t(X)
+  if (!is_table(X)) {
+    return(as_matrices(X))
+  }
+  if (!flat || all(dim(X) == fit$dim)) {
+    return(one_matrix(X))
+  }
+  from_flat(as.matrix(in_column_order(X, fit$features)), fit$dim)
+}
+
+takes_flat <- function(fit) {
+  isTRUE(fit$flat) || !is.null(fit$features) || fit$dim[2] == 1
+}
+
+is_table <- function(X) {
+  length(dim(X)) == 2
+}
+
+wrapped <- function(X) {
+  if (!(is.numeric(X) || is.logical(X)) || length(dim(X)) != 3) {
+    fail(
+      "X must be a numeric d1 x d2 x n array, a list of matrices, a numeric table with dim, or a ",
+      "data frame with the columns sample, row, column and value."
+    )
+  }
+  list(values = X, rows = dimnames(X)[[1]], columns = dimnames(X)[[2]])
+}
+
+one_matrix <- function(X) {
+  X <- as.matrix(X)
+  wrapped(array(X, c(dim(X), 1), list(rownames(X), colnames(X), NULL)))
+}
+
+from_flat <- function(X, dim) {
+  if (is.null(dim)) {
+    fail(
+      "X is a flat table of ", ncol(X), " columns. If each line is a matrix, column by column, ",
+      "pass dim = c(d1, d2); for plain vectors, dim = c(", ncol(X), ", 1). For a long table, see ",
+      "?long_to_array."
+    )
+  }
+  if (!is.numeric(dim) || length(dim) != 2 || !isTRUE(all(dim >= 1 & dim %% 1 == 0))) {
+    fail("dim must be two whole numbers, c(d1, d2).")
+  }
+  if (prod(dim) != ncol(X)) {
+    fail("X has ", ncol(X), " columns, but this dim needs ", prod(dim), ".")
+  }
+  vectors <- dim[2] == 1
+  values <- t(X)
+  dim(values) <- c(dim, nrow(X))
+  dimnames(values) <- list(if (vectors) colnames(X), NULL, rownames(X))
+  named <- !vectors && !anyDuplicated(colnames(X))
+  c(wrapped(values), list(flat = TRUE, features = if (named) colnames(X)))
+}
+
+in_column_order <- function(X, features) {
+  if (is.null(features) || is.null(colnames(X))) {
+    return(X)
+  }
+  absent <- setdiff(features, colnames(X))
+  if (length(absent)) fail("The table lacks the column ", sQuote(absent[1], FALSE), " of the fit.")
+  X[, features, drop = FALSE]
+}
+
+stack_matrices <- function(matrices) {
+  if (!length(matrices)) fail("X is an empty list.")
+  matrices <- lapply(matrices, as.matrix)
+  first <- matrices[[1]]
+  for (k in seq_along(matrices)) {
+    own <- matrices[[k]]
+    if (!identical(dim(own), dim(first))) {
+      return(stack_uneven(matrices, k))
+    }
+    matrices[[k]] <- own[
+      order_like(rownames(own), rownames(first), k), order_like(colnames(own), colnames(first), k)
+    ]
+  }
+  names <- list(rownames(first), colnames(first), names(matrices))
+  array(unlist(matrices, use.names = FALSE), c(dim(first), length(matrices)), names)
+}
+
+order_like <- function(names, wanted, k) {
+  if (is.null(names) || is.null(wanted) || identical(names, wanted)) {
+    return(TRUE)
+  }
+  if (!setequal(names, wanted) || anyDuplicated(names)) {
+    fail("X[[1]] and X[[", k, "]] have different dimnames.")
+  }
+  match(wanted, names)
+}
+
+# What a matrix with dimnames lacks is missing. Matrix `odd` is the first of another shape.
+stack_uneven <- function(matrices, odd) {
+  if (!all(vapply(matrices, function(own) sum(lengths(dimnames(own)) > 0) == 2, TRUE))) {
+    fail(
+      "The matrices in X differ in shape: X[[1]] is ", shape(matrices[[1]]), " but X[[", odd,
+      "]] is ", shape(matrices[[odd]]), ". Pad them with NA, or give them dimnames."
+    )
+  }
+  labels <- function(axis) {
+    each <- lapply(matrices, function(own) dimnames(own)[[axis]][slice.index(own, axis)])
+    all <- unlist(each, use.names = FALSE)
+    longest <- unique(each[[which.max(vapply(matrices, function(own) dim(own)[axis], 1))]])
+    if (all(all %in% longest)) factor(all, longest) else all
+  }
+  long <- data.frame(
+    sample = rep(seq_along(matrices), lengths(matrices)), row = labels(1), column = labels(2),
+    value = unlist(matrices, use.names = FALSE)
+  )
+  X <- from_long(long)$values
+  dimnames(X) <- c(dimnames(X)[1:2], list(names(matrices)))
+  X
+}
+
+shape <- function(x) {
+  paste(dim(x), collapse = " x ")
+}
+
+named_array <- function(data, samples = NULL) {
+  names <- list(data$row_names, data$column_names, samples)
+  if (!is.null(unlist(names))) dimnames(data$X) <- names
+  data$X
+}
+
+# For smmk.r's from_r().
+for_python <- function(value) {
+  if (inherits(value, c("smmk", "smmk_scaler"))) {
+    list(state = value$state)
+  } else if (is.matrix(value)) {
+    list(X = one_matrix(value), single = TRUE)
+  } else if (length(dim(value)) == 3 || (is.list(value) && !is.data.frame(value))) {
+    list(X = as_matrices(value), single = FALSE)
+  } else {
+    list(other = value)
+  }
+}

@@ -1,0 +1,36 @@
+test_that("the data sets have R's layout", {
+  needs_python()
+  expect_equal(as.vector(table(load_covid_serology()$y)), c(196, 74))
+  expect_equal(unname(load_landsat()$X[, 1, 1]), c(92, 115, 120, 94))
+})
+
+test_that("the liver panel goes from its long table to a fit", {
+  needs_python()
+  liver <- load_liver()
+  visits <- transform(liver$visits, visit = ave(day, id, FUN = seq_along))
+  visits <- subset(visits, visit <= 3 & id > 150)
+  tests <- names(visits)[3:9]
+  panel <- long_to_array(visits, "id", column = "visit", value = tests)
+  expect_equal(panel[, "2", "200"], unlist(subset(visits, id == 200 & visit == 2)[tests]))
+  died <- stats::setNames(liver$patients$status == "death", liver$patients$id)
+  fit <- single(log(panel), died, covariates = ~ age + sex, data = liver$patients)
+  expect_equal(fit$y, died[151:312])
+  expect_equal(fit$covariates$age, liver$patients$age[151:312])
+  expect_equal(dim(load_japanese_vowels("train")$X), c(12, 29, 270))
+})
+
+test_that("the generators give their truth in R's layout", {
+  needs_python()
+  set.seed(1)
+  data <- make_low_rank(30, c(4, 3), rank = 1, support = c(2, 2))
+  expect_equal(data$p, plogis(3 * c(crossprod(matrix(data$X, 12), c(data$B)))))
+  expect_equal(sum(data$B != 0), 4)
+  set.seed(1)
+  expect_identical(make_low_rank(30, c(4, 3), rank = 1, support = c(2, 2)), data)
+  turning <- make_turning(20, c(4, 3))
+  z <- crossprod(matrix(turning$X, 12), matrix(turning$B, 12))
+  expect_equal(turning$p, atan2(z[, 2], -z[, 1]) / pi)
+  contrast <- make_nonlinear(20, c(3, 2), "contrast")
+  expect_equal(contrast$p == 1, colSums(contrast$X[, 1, ]^2 - contrast$X[, 2, ]^2) > 0)
+  expect_setequal(make_probability_matrix(c(9, 8), "step")$P, c(0.15, 0.85))
+})

@@ -1,0 +1,66 @@
+"""R's arguments in the forms that the estimators take."""
+
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smmk.estimators.loading import ESTIMATORS, read_estimator
+from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.inputs.containers import NamedMatrices
+from smmk.saving import files
+
+
+@lru_cache(maxsize=4)
+def restore(state: bytes) -> Any:
+    """A model travels as the bytes of its saved file. Copy the result before changing it."""
+    return read_estimator(BytesIO(state))
+
+
+def state_of(estimator: Any) -> bytes:
+    stream = BytesIO()
+    files.write(stream, estimator._record())
+    return stream.getvalue()
+
+
+def names(given: Any) -> list[str] | None:
+    return None if given is None else [str(name) for name in np.atleast_1d(given)]
+
+
+def vector(given: Any) -> Any:
+    """R cannot tell a lone value from a vector of one."""
+    return given if given is None or isinstance(given, pd.Categorical) else np.atleast_1d(given)
+
+
+def matrices(X: dict[str, Any]) -> NamedMatrices:
+    """R's d1 x d2 x n array, without a copy."""
+    return NamedMatrices(np.moveaxis(X["values"], -1, 0), names(X["rows"]), names(X["columns"]))
+
+
+def option(value: Any) -> Any:
+    """R has no literal integers to speak of, and no tuples."""
+    if isinstance(value, dict) and "n_landmarks" in value:
+        return MatrixKernel(**options_of(value))
+    if isinstance(value, (list, np.ndarray)):
+        return [option(item) for item in (value if isinstance(value, list) else value.tolist())]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def options_of(given: Any) -> dict[str, Any]:
+    """Fold labels stay an array, since there may be millions of them."""
+    return {
+        name: value if name == "cv" and isinstance(value, np.ndarray) else option(value)
+        for name, value in dict(given).items()
+    }
+
+
+def new_estimator(name: str, options: dict[str, Any]) -> Any:
+    estimator = ESTIMATORS[name]()
+    if unknown := sorted(set(options) - set(estimator.get_params())):
+        raise ValueError(
+            f"There is no option {unknown[0]!r} for this model; see the help page for those "
+            "there are."
+        )
+    return estimator.set_params(**options_of(options))

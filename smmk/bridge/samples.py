@@ -1,0 +1,125 @@
+"""Fits to samples of matrices."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smmk.bridge.arguments import (
+    matrices,
+    names,
+    new_estimator,
+    option,
+    options_of,
+    restore,
+    state_of,
+    vector,
+)
+from smmk.bridge.description import describe, result_fields
+from smmk.estimators.scaler import MatrixScaler
+from smmk.estimators.training import read_training
+from smmk.inputs.containers import NamedMatrices, gathered
+
+RUNNING = ("random_state", "n_jobs", "verbose")
+
+
+def fit(
+    name: str, options: dict[str, Any], X: dict[str, Any], y: Any, classes: Any, **data: Any
+) -> dict[str, Any]:
+    """`classes` are in R's order, so that the second level is the event."""
+    estimator, classes = new_estimator(name, options), vector(classes)
+    if isinstance(weights := options.get("class_weight"), dict):
+        weighted = classes[vector(weights["which"]).astype(int) - 1].tolist()
+        estimator.class_weight = dict(zip(weighted, vector(weights["values"]), strict=True))
+    training = read_training(
+        estimator, matrices(X), vector(y), cv=estimator.cv, classes=classes, **data
+    )
+    if features := names(X.get("features")):  # which Python lists row by row
+        layout = training.state.layout
+        by_row = np.reshape(features, layout.shape, order="F").ravel().tolist()
+        layout = replace(layout, tabular=True, features=by_row)
+        training = replace(training, state=replace(training.state, layout=layout))
+    fitted = estimator._fit(training)._respond(matrices(X), data["covariates"])
+    return describe(state_of(estimator)) | {"fitted.values": fitted}
+
+
+def predict(state: bytes, what: str, X: dict[str, Any], covariates: Any, options: Any) -> Any:
+    """`what` is "response", "margin" or "sign"."""
+    estimator = copy(restore(state)).set_params(**options_of(options))
+    if what == "response":
+        return estimator._respond(matrices(X), covariates)
+    method = estimator.predict_signs if what == "sign" else estimator.level_margins
+    return method(matrices(X), covariates)
+
+
+def score(state: bytes, X: dict[str, Any], y: Any, sample_weight: Any, covariates: Any) -> float:
+    return restore(state).score(matrices(X), vector(y), vector(sample_weight), covariates)
+
+
+def ready_to_run(state: bytes, options: dict[str, Any]) -> Any:
+    """A copy of the fit, with the `options` that say how to run, which are taken out of them."""
+    running = {name: options.pop(name) for name in RUNNING if name in options}
+    return copy(restore(state)).set_params(**running)
+
+
+def infer(
+    state: bytes, method: str, X: dict[str, Any], y: Any, options: Any, new: Any, **data: Any
+) -> dict[str, Any]:
+    options = options_of(options)
+    estimator = ready_to_run(state, options)
+    if new is not None:
+        options |= {"X_new": matrices(new["X"]), "covariates_new": new["covariates"]}
+    result = getattr(estimator, method)(matrices(X), vector(y), **data, **options)
+    return {"state": state_of(estimator), "result": result_fields(estimator.state_, result)}
+
+
+def from_long(keys: list, are_text: Any, values: Any, fitted: Any) -> dict[str, Any]:
+    """`keys` are three factors. The rows and columns that were text get Python's natural order."""
+    levels = [
+        key.categories if text else pd.CategoricalIndex(key.categories, key.categories)
+        for key, text in zip(keys, are_text, strict=True)
+    ]
+    index = pd.MultiIndex(levels, [key.codes for key in keys])
+    known = (None, None) if fitted is None else (names(fitted[0]), names(fitted[1]))
+    return _array(gathered(pd.Series(vector(values), index), known))
+
+
+def _array(X: NamedMatrices) -> dict[str, Any]:
+    return {"X": np.moveaxis(X.values, 0, -1), "row_names": X.rows, "column_names": X.columns}
+
+
+def scaler(X: dict[str, Any], by: str) -> dict[str, Any]:
+    return describe_scaler(MatrixScaler(by).fit(matrices(X)))
+
+
+def describe_scaler(fitted: MatrixScaler) -> dict[str, Any]:
+    layout = fitted.layout_
+    return {
+        "estimator": "MatrixScaler",
+        "by": fitted.by,
+        "mean": fitted.mean_,
+        "scale": fitted.scale_,
+        "dim": layout.shape,
+        "dimnames": [layout.rows, layout.columns],
+        "state": state_of(fitted),
+    }
+
+
+def rescale(state: bytes, X: dict[str, Any], inverse: bool) -> dict[str, Any]:
+    fitted = restore(state)
+    in_order = fitted._read(matrices(X))
+    values = fitted.inverse_transform(in_order) if inverse else fitted.transform(in_order)
+    return _array(NamedMatrices(values, fitted.layout_.rows, fitted.layout_.columns))
+
+
+def kernel_gram(
+    kernel: dict[str, Any], X: dict[str, Any], Y: dict[str, Any], rows: Any, columns: Any
+) -> Any:
+    return option(kernel).gram(matrices(X), matrices(Y), rows=rows, columns=columns)
+
+
+def kernel_value(kernel: dict[str, Any], A: Any, B: Any, side: Any) -> Any:
+    first, second = (pd.DataFrame(X.values[0], X.rows, X.columns) for X in map(matrices, (A, B)))
+    return option(kernel)(first, second, side)
