@@ -6,16 +6,17 @@ hooks:
   - docs/hooks.py
 nav:
   - index.md
-  - Vignettes:
-      - vignettes/1_getting_started.md
-      - vignettes/2_the_ladder.md
-      - vignettes/3_matrix_kernels.md
-      - vignettes/4_probability_matrices.md
-      - vignettes/5_network_study.md
-      - vignettes/6_r_and_python.md
-      - vignettes/7_theorems.md
-      - vignettes/8_signals.md
-      - vignettes/9_clinical_panel.md
+  - vignettes/1_getting_started.md
+  - By kind of data:
+      - Networks: vignettes/2_networks.md
+      - Signals: vignettes/3_signals.md
+      - Clinical panels: vignettes/4_clinical_panels.md
+      - Binary matrices: vignettes/5_binary_matrices.md
+  - How it works:
+      - The ladder: vignettes/6_the_ladder.md
+      - Matrix kernels: vignettes/7_matrix_kernels.md
+      - The theorems: vignettes/8_theorems.md
+      - R and Python: vignettes/9_r_and_python.md
   - Guide:
       - settings.md
       - inputs.md

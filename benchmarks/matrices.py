@@ -23,7 +23,7 @@ def real_tables():
         subprocess.run(["Rscript", Path(__file__).with_name("binary_tables.R"), folder], check=True)
         for path in sorted(Path(folder).glob("*.csv")):
             rows = path.with_suffix(".rows")
-            covariates = pd.read_csv(rows) if rows.exists() else None
+            covariates = pd.read_csv(rows, keep_default_na=False) if rows.exists() else None
             tables[path.stem] = pd.read_csv(path).to_numpy(float), covariates
     return tables
 
