@@ -217,3 +217,86 @@ def test_coordinates_recover_the_true_score(options):
     scores = scores.add(rows.effect, axis=0).to_numpy().ravel()
     assert np.corrcoef(scores, np.log(data.P / (1 - data.P)).ravel())[0, 1] > 0.88
     np.testing.assert_allclose(np.ptp(scores - fitted.coef_[0].ravel()), 0, atol=0.02)
+
+
+def test_numbered_covariates_are_never_paired_with_the_wrong_rows(survey):
+    answers, people = (table.reset_index(drop=True) for table in survey)
+    fit, shuffled = ProbabilityMatrix(random_state=0).fit, answers.sort_values("q0")
+    with pytest.raises(ValueError, match="same index in different orders"):
+        fit(shuffled, row_covariates=people)
+    for Y, table in [(shuffled, people.age[shuffled.index].to_numpy()), (answers[20:], people.age)]:
+        expected = fit(Y, row_covariates=people.age[Y.index]).probability_
+        pd.testing.assert_frame_equal(fit(Y, row_covariates=table).probability_, expected)
+
+
+def test_covariates_keep_what_a_cluster_of_rows_could_explain(votes):
+    party = load_senate().party.replace("Indep", "D")
+    fitted = ProbabilityMatrix(random_state=0).fit(votes[::2], row_covariates=party)
+    by_party = votes[::2].groupby(party)
+    means = ((by_party.sum() + 0.25) / (by_party.count() + 0.5)).loc[party[1::2]]
+    found = fitted.predict_rows(row_covariates=party[1::2])
+    assert log_loss(found, votes[1::2]) < 1.04 * log_loss(means, votes[1::2])
+
+
+def test_one_rows_covariates_and_dates_and_wild_values(survey):
+    answers, people = survey
+    fitted = ProbabilityMatrix(random_state=0).fit(answers, row_covariates=people)
+    expected = fitted.predict_rows(answers[3:4], row_covariates=people)
+    for line in (people.iloc[3], people.iloc[3].to_dict()):
+        found = fitted.predict_rows(answers.iloc[3], row_covariates=line)
+        pd.testing.assert_frame_equal(found, expected)
+    with pytest.raises(ValueError, match="'age' lies over 100 times further out"):
+        fitted.predict_rows(row_covariates={"age": 1e37, "group": "a"})
+
+    expected = fitted.predict_rows(row_covariates=people)
+    born = people.assign(age=pd.Timestamp("2020") - pd.to_timedelta(365 * people.age, "D"))
+    wild = people.assign(age=people.age.mask(people.index == "p0", 99999))
+    by_date = ProbabilityMatrix(random_state=0).fit(answers, row_covariates=born)
+    with pytest.warns(UserWarning, match="first sample p0"):
+        clipped = ProbabilityMatrix(random_state=0).fit(answers, row_covariates=wild)
+    for model, table in [(by_date, born), (clipped, people)]:
+        assert abs(model.predict_rows(row_covariates=table) - expected).mean(axis=None) < 0.025
+    clipped.intervals(row_covariates=wild)
+
+
+def test_score_takes_any_part_of_a_network_as_it_stands():
+    rng, nodes = np.random.default_rng(0), [f"n{k}" for k in range(80)]
+    edges = np.triu(rng.random((80, 80)) < 0.1, 1)
+    Y = pd.DataFrame(edges | edges.T, nodes, nodes, float).mask(np.eye(80, dtype=bool))
+    fitted = ProbabilityMatrix(random_state=0).fit(Y)
+    scattered = rng.random(Y.shape) < 0.03
+    for part in (Y.iloc[:10, 10:], Y.iloc[:, ::-1], Y.where(scattered)):
+        p = fitted.probability_.loc[part.index, part.columns]
+        assert fitted.score(part) == pytest.approx(-log_loss(p, part), rel=0.02)
+    both_ways = fitted.score([("n1", "n2", 1), ("n2", "n1", 0)])
+    assert both_ways == pytest.approx(-log_loss(fitted.predict_proba("n1", "n2"), [1, 0]))
+    with pytest.raises(ValueError, match="each edge listed once"):
+        ProbabilityMatrix(unstored="zero").fit([(a, b, 1) for a, b in np.argwhere(edges)])
+
+
+def test_what_likes_leave_out(survey):
+    answers = survey[0].reset_index(drop=True)
+    likes = sparse.csr_array(answers.to_numpy())
+    fitted = ProbabilityMatrix(unstored="zero", random_state=0).fit(likes)
+    expected = np.log(fitted.predict_proba([5, 6], [0, 3])).mean()
+    assert fitted.score([(5, 0, 1), (6, 3, 1)]) == pytest.approx(expected)
+    for Y in ({0: 1, 1: 1}, [("new", 0, 1), ("new", 1, 1)]):
+        np.testing.assert_array_equal(
+            fitted.predict_rows(Y), fitted.predict_rows(np.arange(25) < 2)
+        )
+    dense = ProbabilityMatrix(random_state=0).fit(answers[:100])
+    assert dense.score(answers[:10]) == pytest.approx(
+        -log_loss(dense.probability_[:10], answers[:10])
+    )
+    for Y, message in [(answers[100:], "no row 100"), (likes[:100], "all ones")]:
+        with pytest.raises(ValueError, match=message):
+            dense.score(Y)
+
+
+@pytest.mark.parametrize("over", ["entries", "rows"])
+def test_fold_labels_follow_the_matrix_beside_them(survey, over):
+    Y = survey[0][:40]
+    folds = 1 * (np.indices(Y.shape)[0] >= 10)
+    cv = folds if over == "entries" else folds[:, 0]
+    found = ProbabilityMatrix(random_state=0).fit(Y).cross_validate(Y[::-1], over=over, cv=cv)
+    assert set(Y.index[30:]) in found.predictions.groupby("fold").row.agg(set).tolist()

@@ -67,12 +67,22 @@ class MatrixData:
 def by_entry(cv: Any, Y: Any, entries: Entries) -> Any:
     """Fold labels that are shaped like Y, as a label for each entry."""
     cv = in_triplet_order(Y, cv)
+    if isinstance(Y, pd.DataFrame) and isinstance(cv, np.ndarray) and cv.shape == Y.shape:
+        cv = pd.DataFrame(cv, Y.index, Y.columns)
     if isinstance(cv, pd.DataFrame):
-        by_row = order_of(cv.index, entries.labels[0], "rows of cv and of Y")
-        cv = cv.iloc[by_row, order_of(cv.columns, entries.labels[1], "columns of cv and of Y")]
+        rows = order_of(cv.index, entries.labels[0], "rows of cv and of Y")
+        cv = cv.iloc[rows, order_of(cv.columns, entries.labels[1], "columns of cv and of Y")]
     if getattr(cv, "shape", None) == entries.shape:
         return np.asarray(cv)[tuple(entries.pairs.T)]
     return np.asarray(cv) if isinstance(cv, pd.Series) else cv
+
+
+def by_row(cv: Any, Y: Any, axis: int) -> Any:
+    """Fold labels that go by position follow the Y beside them, whatever order the fit had."""
+    if not isinstance(Y, pd.DataFrame) or is_listed(Y) or not isinstance(cv, (list, np.ndarray)):
+        return cv
+    are_labels = len(cv) == Y.shape[axis] and all(map(np.isscalar, cv))
+    return pd.Series(cv, Y.axes[axis]) if are_labels else cv
 
 
 def read_data(
@@ -81,9 +91,14 @@ def read_data(
 ) -> MatrixData:  # fmt: skip
     entries = read_entries(Y, shape, unstored, symmetric is True)
     if unstored == "missing" and (is_sparse(Y) or is_listed(Y)):
-        _check_stores_zeros(entries)
+        check_stores_zeros(entries)
     tables, listed = list(map(as_table, covariates)), is_listed(Y) and shape is None
     if symmetric == "auto":
+        if unstored == "zero" and (is_sparse(Y) or is_listed(Y)) and entries.looks_like_edge_list():
+            raise ValueError(
+                "Y looks like a network with each edge listed once. Pass symmetric=True if it is "
+                "undirected, and otherwise symmetric=False."
+            )
         symmetric = is_undirected(Y) if is_graph(Y) else entries.looks_symmetric()
     if symmetric and (tables[0] is None) != (tables[1] is None):
         tables = [tables[0] if tables[1] is None else tables[1]] * 2
@@ -100,7 +115,7 @@ def read_data(
     return MatrixData(entries, bool(symmetric), sides, by_entry(cv, Y, entries))
 
 
-def _check_stores_zeros(entries: Entries) -> None:
+def check_stores_zeros(entries: Entries) -> None:
     off_diagonal = entries.values[entries.pairs[:, 0] != entries.pairs[:, 1]]
     if len(off_diagonal) and off_diagonal.all():
         raise ValueError(

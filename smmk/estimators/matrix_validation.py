@@ -78,9 +78,11 @@ def _row_folds(data: MatrixData, cv: Any, known: Any, axis: int, seed: int) -> l
 
 
 def _entry_folds(data: MatrixData, cv: Any, seed: int) -> list[Fold]:
-    folds, (rows, columns) = data.folds(seed, cv), data.entries.pairs.T
-    once = rows < columns if data.symmetric else np.ones(len(rows), bool)
-    return [(train, test[once[test]]) for train, test in folds]
+    folds = data.folds(seed, cv)
+    if not data.symmetric:
+        return folds
+    distinct = data.entries.is_distinct()
+    return [(train, test[distinct[test]]) for train, test in folds]
 
 
 def validate(

@@ -16,6 +16,7 @@ from smmk.estimators.matrix_validation import validate
 from smmk.estimators.parameters import read_shape
 from smmk.inference.entries import EntryIntervals, bounds, draws_needed
 from smmk.inference.results import CrossValidation
+from smmk.inputs.binary_matrix import is_listed, is_sparse
 from smmk.inputs.checks import fraction, one_of, whole
 from smmk.inputs.entries import Entries, Labels
 from smmk.inputs.in_fit import read_in_fit, read_new
@@ -170,8 +171,8 @@ class ProbabilityMatrix(LadderEstimator):
         """(m, d2) probabilities for new rows, from their entries and covariates, without refitting.
 
         Y takes the forms that it does in `fit`. One row may be a vector, a Series or a dict, and
-        with labels it needs only the columns that it has entries in. Leave Y out for rows of which
-        only the covariates are known.
+        with labels it needs only the columns that it has entries in. What a sparse row, triplets
+        or a dict leave out is as `unstored` says. Leave Y out if only the covariates are known.
         """
         return self._predict_new(Y, row_covariates, 0)
 
@@ -180,7 +181,8 @@ class ProbabilityMatrix(LadderEstimator):
         return self._predict_new(Y, column_covariates, 1)
 
     def _predict_new(self, Y: Any, covariates: Any, axis: int) -> Any:
-        state, table = self._state, as_table(covariates)
+        state, fitted = self._state, fitting.covariates_of(self._state)[axis]
+        table = as_table(covariates, fitted.code.columns)
         shape, unstored = state.layout.shape, state.parameters["unstored"]
         if Y is not None:
             entries, ordered = read_new(Y, shape, state.labels, unstored, axis)
@@ -198,7 +200,7 @@ class ProbabilityMatrix(LadderEstimator):
         (count, length), average = entries.shape, self.new_levels == "average"
         fitting.check_count(count * length)
         table = in_order_of(table, entries.labels[0], count, axis, ordered)
-        terms = fitting.covariates_of(state)[axis].new_terms(table, count, axis, average)
+        terms = fitted.new_terms(table, count, axis, average)
         with using_cores(self.n_jobs):
             posterior = fitting.posterior_of(state)
             posterior = posterior.transposed() if axis else posterior
@@ -206,16 +208,19 @@ class ProbabilityMatrix(LadderEstimator):
         matrix = _labelled(np.reshape(found, entries.shape), entries.labels)
         return matrix.T if axis else matrix
 
-    def _entries_of(self, Y: Any) -> Entries:
+    def _entries_of(self, Y: Any, unstored: str | None = None) -> Entries:
         state = self._state
-        unstored = state.parameters["unstored"]
-        return read_in_fit(Y, state.layout.shape, state.labels, unstored, state.symmetric)
+        unstored = unstored or state.parameters["unstored"]
+        entries = read_in_fit(Y, state.layout.shape, state.labels, unstored, state.symmetric)
+        return entries.mirrored() if state.symmetric else entries
 
     def _predicted_and_observed(self, Y: Any) -> tuple[Array, Array]:
-        entries = self._entries_of(Y)
+        unstored = "missing" if is_listed(Y) else self._state.parameters["unstored"]
+        entries = self._entries_of(Y, unstored)
+        if is_sparse(Y) and unstored == "missing":
+            fitting.check_stores_zeros(entries)
         if self._state.symmetric:
-            entries = entries.mirrored()
-            entries = entries.take(np.flatnonzero(entries.pairs[:, 0] < entries.pairs[:, 1]))
+            entries = entries.take(np.flatnonzero(entries.is_distinct()))
         if not len(entries.values):
             raise ValueError("Y has no observed entries.")
         return self._at(entries.pairs[:, 0], entries.pairs[:, 1]), entries.values
@@ -223,7 +228,8 @@ class ProbabilityMatrix(LadderEstimator):
     def score(self, Y: Any, y: None = None) -> float:
         """The mean log likelihood of Y's observed entries, which is minus the log loss.
 
-        Y holds entries of the fitted matrix, best those that the fit has not seen.
+        Y holds entries of the fitted matrix, best those that the fit has not seen. Of triplets,
+        only those listed count. For new rows, use `cross_validate(over="rows")`.
         """
         if y is not None:
             raise ValueError("Y holds the responses, so there is no y.")
@@ -252,7 +258,6 @@ class ProbabilityMatrix(LadderEstimator):
 
     def _read_again(self, Y: Any, covariates: list[Any]) -> MatrixData:
         state, entries = self._state, self._entries_of(Y)
-        entries = entries.mirrored() if state.symmetric else entries
         found = entries.fingerprint()
         same = np.allclose(found, state.fingerprint.get("Y", found), rtol=0, atol=1e-6)
         if len(entries.values) != state.n_samples or not same:
@@ -267,8 +272,7 @@ class ProbabilityMatrix(LadderEstimator):
         for axis, fitted in enumerate(fitting.covariates_of(state)):
             length = state.layout.shape[axis]
             table = in_order_of(as_table(covariates[axis]), state.labels[axis], length, axis, True)
-            given = fitted.terms if table is None else fitted.new_terms(table, length, axis, False)
-            if not np.allclose(given, fitted.terms, atol=1e-5):
+            if table is not None and not fitted.are_those_of(table, axis):
                 raise ValueError(f"Pass the same {SIDES[axis]}_covariates as to fit, or none.")
 
     def intervals(
@@ -349,7 +353,7 @@ class ProbabilityMatrix(LadderEstimator):
     ) -> CrossValidation:
         axes = {"entries": None, "rows": 0, "columns": 1}
         axis = axes[one_of(*axes)(over, "over")]
-        cv = fitting.by_entry(cv, Y, data.entries) if axis is None else cv
+        cv = fitting.by_entry(cv, Y, data.entries) if axis is None else fitting.by_row(cv, Y, axis)
         fit = self._fitter(data)
         return validate(fit, data, axis, cv, known, self._seed(), self.n_jobs, self.verbose)
 

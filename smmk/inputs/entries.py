@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from smmk.inputs.labels import (
-    as_text,
-)
+from smmk.inputs.labels import as_text
 from smmk.runtime.arrays import Array
 
 Labels = tuple[pd.Index | None, pd.Index | None]
 
 _MIRRORED_BY_ACCIDENT = 0.05  # the share of edges that a triangle may have on both sides
+_FEWEST_EDGES = 15  # that would not lie on one side of the diagonal by chance
 
 
 @dataclass(frozen=True)
@@ -96,6 +95,25 @@ class Entries:
         pairs = np.asfortranarray(np.concatenate([own.pairs, own.pairs[lone, ::-1]]))
         return replace(own, pairs=pairs, values=np.concatenate([own.values, own.values[lone]]))
 
+    def is_distinct(self) -> Array:
+        """In a mirrored network: the entries above the diagonal, and those below that differ."""
+        means = pd.Series(self.values).groupby(self.keys()).mean()
+        differs = means[self.keys()].to_numpy() != means[self.keys(flipped=True)].to_numpy()
+        return (self.pairs[:, 0] < self.pairs[:, 1]) | differs
+
+    def looks_like_edge_list(self) -> bool:
+        """Whether the ones join a set of nodes, and never both ways.
+
+        Users and items may be numbered alike, so numbers must also lie on one side of the diagonal.
+        """
+        ones = self.pairs[self.values == 1]
+        starts, ends = (self.names(axis).to_numpy()[ones[:, axis]] for axis in (0, 1))
+        if len(ones) < _FEWEST_EDGES or not pd.Index(starts).isin(ends).any():
+            return False
+        if starts.dtype.kind in "iuf" and ends.dtype.kind in "iuf":
+            return bool((starts < ends).all() or (starts > ends).all())
+        return set(zip(starts, ends, strict=True)).isdisjoint(zip(ends, starts, strict=True))
+
     def without_blanks(self) -> "Entries":
         """If a full array has each edge once, as a triangle does, the other zeros are blanks."""
         ones = self.values == 1
@@ -103,7 +121,8 @@ class Entries:
         mirrors = pd.Index(self.keys(flipped=True))
         faces_edge = mirrors.isin(self.keys()[edges])
         twice = np.count_nonzero(edges & faces_edge)
-        if twice > _MIRRORED_BY_ACCIDENT * np.count_nonzero(edges) or not faces_edge.any():
+        has_blanks = (faces_edge & ~ones).any()
+        if twice > _MIRRORED_BY_ACCIDENT * np.count_nonzero(edges) or not has_blanks:
             return self
         blank = ~ones & (faces_edge | ~mirrors.isin(self.keys()))
         return self.take(np.flatnonzero(~blank))

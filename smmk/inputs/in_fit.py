@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from smmk.inputs.binary_matrix import from_triplets, read_entries, triplet_parts
+from smmk.inputs.binary_matrix import from_triplets, is_sparse, read_entries, triplet_parts
 from smmk.inputs.entries import Entries, Labels
 from smmk.inputs.graphs import is_graph
-from smmk.inputs.labels import as_text, is_numbering, order_of, positions_of
+from smmk.inputs.labels import are_whole_numbers, as_text, is_numbering, order_of, positions_of
 from smmk.inputs.side_covariates import SIDES
 from smmk.runtime.arrays import Array
 
@@ -21,9 +21,10 @@ def _places(
 ) -> Array:
     """Where a table's rows (or columns) stand in the fit. With labels, it may have only some."""
     side = SIDES[axis]
-    if length == size:
+    by_number = all(labels is not None and are_whole_numbers(labels) for labels in (own, fitted))
+    if length == size and not (by_number and set(as_text(own)) != set(as_text(fitted))):
         return np.argsort(np.arange(size)[order_of(own, fitted, f"{side}s of Y and of the fit")])
-    if own is None or (isinstance(own, pd.RangeIndex) and is_numbering(own)):
+    if own is None or (isinstance(own, pd.RangeIndex) and is_numbering(own) and not by_number):
         raise ValueError(
             f"Y has {length} {side}s; the fit has {size}. To give only some, label them."
         )
@@ -42,15 +43,21 @@ def _placed(entries: Entries, shape: tuple[int, int], labels: Labels, axis: int)
     return entries.moved(axis, places, shape[axis], labels[axis])
 
 
+def _positions(keys: Any, shape: tuple[int, int], labels: Labels, axis: int) -> Array:
+    keys = list(keys) if isinstance(keys, tuple) else keys
+    return positions_of(keys, labels[axis], shape[axis], SIDES[axis])
+
+
 def read_in_fit(
     Y: Any, shape: tuple[int, int], labels: Labels, unstored: str, network: bool
 ) -> Entries:
     """Any entries of the fitted matrix."""
     if (parts := triplet_parts(Y, shape)) is not None:
-        places = [positions_of(np.asarray(parts[k]), labels[k], shape[k], SIDES[k]) for k in (0, 1)]
+        places = [_positions(parts[k], shape, labels, k) for k in (0, 1)]
         return replace(from_triplets((*places, parts[2]), shape, unstored, network), labels=labels)
-    entries = read_entries(Y, None, unstored, network)
-    return _placed(_placed(entries, shape, labels, 0), shape, labels, 1)
+    entries = read_entries(Y, None, unstored, network and is_sparse(Y))
+    entries = _placed(_placed(entries, shape, labels, 0), shape, labels, 1)
+    return entries.without_blanks() if network and not is_sparse(Y) else entries
 
 
 def read_new(
@@ -62,14 +69,15 @@ def read_new(
         raise ValueError("Give the new nodes' edges as a table, or as triplets; not as a graph.")
     if (parts := triplet_parts(Y, shape)) is not None:
         parts = list(parts)
-        parts[other] = positions_of(
-            np.asarray(parts[other]), labels[other], shape[other], SIDES[other]
-        )
+        parts[other] = _positions(parts[other], shape, labels, other)
         sizes = (shape[0], None) if axis else (None, shape[1])
         entries = from_triplets(parts, sizes, unstored, False)
         return entries.moved(other, np.arange(shape[other]), shape[other], labels[other]), False
     if isinstance(Y, Mapping) and not sparse.issparse(Y):
-        Y = pd.Series(Y, dtype=object)
+        places = _positions(list(Y), shape, labels, other)
+        row = np.full(shape[other], 0 if unstored == "zero" else np.nan, object)
+        row[places] = list(Y.values())
+        Y = pd.Series(row, labels[other])
     if isinstance(Y, pd.Series):
         Y = Y.to_frame() if axis else Y.to_frame().T
     elif np.ndim(Y) == 1:

@@ -161,6 +161,9 @@ def sample(
             run(_TRIAL_ROUNDS)
             if not any(chain.uses_every_factor() for chain in chains):
                 break
+        if any(side.covariates.size for side in sides):
+            for chain in chains:
+                chain.widen(rank)  # now that there are factors for them to explain
         run(warm)
         n_kept = int(np.clip(_DRAW_BYTES / draw_bytes, fewest, rounds))
         kept = run(rounds, n_kept)

@@ -82,13 +82,15 @@ def first_rows(x: Array, covariates: Array, prior: Prior, rng: np.random.Generat
     length, width = len(x), len(prior.sizes)
     more = rng.standard_normal((length, width)) * prior.sizes
     x = np.hstack([x, more[:, x.shape[1] :]]).astype(np.float32, order="C")
-    ranks = np.lexsort((rng.random(length), x[:, 0])).argsort()
+    # The covariates go first. Once the curve has taken up what they explain, it does not let go.
+    slopes = covariates.T @ x / (np.sum(covariates**2, axis=0)[:, None] + 1)
+    ranks = np.lexsort((rng.random(length), x[:, 0] - covariates @ slopes[:, 0])).argsort()
     terms = np.vstack([np.zeros((CURVE.shape[1], length)), covariates.T])
     return Rows(
         x=x,
         places=(ranks * _PLACES // length).astype(np.int64),
         terms=terms.astype(np.float32, order="C"),
-        coef=np.zeros((len(terms), width), np.float32),
+        coef=np.vstack([np.zeros((CURVE.shape[1], width)), slopes]).astype(np.float32),
         spread=prior.sizes.copy(),
         shares=np.ones(_PLACES, np.float32),
         sizes=prior.sizes.copy(),
