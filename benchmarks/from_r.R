@@ -11,19 +11,6 @@ seconds <- function(values) {
   ifelse(values < 0.001, "< 0.001 s", paste(as.character(signif(values, 2)), "s"))
 }
 
-# The best of a few runs: as many as fit in about two seconds, after one to warm up.
-runs_for <- function(first) max(1, min(7, floor(2 / first)))
-
-timed <- function(run) {
-  once <- function() {
-    start <- Sys.time()
-    run()
-    as.numeric(Sys.time() - start, "secs")
-  }
-  first <- once()
-  min(first, replicate(runs_for(first), once()))
-}
-
 r_setup <- function() {
   small <- make_low_rank(400, c(20, 20), random_state = 0)
   X <- small$X
@@ -61,11 +48,11 @@ ones = sparse.coo_array(np.nan_to_num(2 * Y.to_numpy() - 1))
 def ladder(**options):
     return LevelSetClassifier(random_state=0, **options)
 fixed = dict(rank=2, lam=0.05, H=20, loss='hinge', directions='separate')
+rbf = MatrixClassifier(rank=2, lam=0.01, loss='logistic', kernel='rbf', random_state=0)
 fit, votes = ladder().fit(X, y), ProbabilityMatrix(random_state=0).fit(Y)
 path = tempfile.NamedTemporaryFile().name
 for line in sys.stdin:
-    print(min(timeit.repeat(line.split(' ', 1)[1], number=1, repeat=int(line[0]), globals=globals())),
-          flush=True)
+    print(timeit.timeit(line, number=1, globals=globals()), flush=True)
 "
 
 features <- matrix(ncol = 3, byrow = TRUE, c(
@@ -82,7 +69,10 @@ features <- matrix(ncol = 3, byrow = TRUE, c(
   "long table", "smmk(long, y, random_state = 0)", "ladder().fit(long, y)",
   "missing entries", "smmk(holed, y, random_state = 0)", "ladder().fit(holed, y)",
   "RBF kernel", "matrix_classifier(X, y, 2, 0.01, 'logistic', 'rbf', random_state = 0)",
-  "MatrixClassifier(rank=2, lam=0.01, loss='logistic', kernel='rbf', random_state=0).fit(X, y)",
+  "rbf.fit(X, y)",
+  "the same, with fitted values in Python too",
+  "matrix_classifier(X, y, 2, 0.01, 'logistic', 'rbf', random_state = 0)",
+  "rbf.fit(X, y).decision_function(X)",
   "signals, nine classes", "smmk(signals$X, signals$y, kernel = 'auto', random_state = 0)",
   "ladder(kernel='auto').fit(signals.X, signals.y)",
   "default fit, 205 MB", "smmk(large$X, large$y, random_state = 0)", "ladder().fit(large.X, large.y)",
@@ -109,13 +99,36 @@ features <- matrix(ncol = 3, byrow = TRUE, c(
   "votes.cross_validate(Y, cv=2)"
 ))
 
+# The two take turns, so that a busy spell slows both. Each has its best of at least two runs.
+best_times <- function(in_r, in_python) {
+  times <- NULL
+  while (NROW(times) < 2 || (sum(times) < 2 && nrow(times) < 10)) {
+    times <- rbind(times, c(in_r(), in_python()))
+  }
+  apply(times, 2, min)
+}
+
 against_python <- function() {
+  replies <- tempfile()
+  system2("mkfifo", replies)
+  command <- paste(shQuote(c(Sys.getenv("RETICULATE_PYTHON"), "-c", python_setup)), collapse = " ")
+  to_python <- pipe(paste(command, ">", replies), "w")
+  from_python <- fifo(replies, "r", blocking = TRUE)
+  on.exit(lapply(list(to_python, from_python), close))
   data <- r_setup()
-  r <- vapply(features[, 2], function(code) timed(function() eval(str2lang(code), data)), 1)
-  python <- as.numeric(system2(
-    Sys.getenv("RETICULATE_PYTHON"), shQuote(c("-c", python_setup)), stdout = TRUE,
-    input = paste(1 + vapply(r, runs_for, 1), features[, 3])
-  ))
+  times <- apply(features, 1, function(feature) {
+    best_times(function() {
+      start <- Sys.time()
+      eval(str2lang(feature[2]), data)
+      as.numeric(Sys.time() - start, "secs")
+    }, function() {
+      writeLines(feature[3], to_python)
+      flush(to_python)
+      as.numeric(readLines(from_python, 1))
+    })
+  })
+  r <- times[1, ]
+  python <- times[2, ]
   markdown(data.frame(
     Feature = features[, 1], `From R` = seconds(r), `From Python` = seconds(python),
     `Within 0.1 s + 25%` = ifelse(r <= 0.1 + 1.25 * python, "yes", "no"), check.names = FALSE

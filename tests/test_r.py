@@ -44,7 +44,10 @@ fits <- list(
   smmk(X, y > 0, 2, 0.01, 6, "hinge", "separate", kernel = "rbf")
 )
 votes <- probability_matrix(X[, 1, ] > 0, 2, 1e-4, 6, "logistic", "separate", rule = "interpolate")
-writeBin(c(sapply(fits, predict, X), fitted(votes), predict(load_model("from_python"), X)), "out")
+sampled <- probability_matrix(X[, 2, ] > 0, n_draws = 40, column_covariates = y, random_state = 0)
+writeBin(c(
+  sapply(fits, predict, X), fitted(votes), predict(load_model("from_python"), X), fitted(sampled)
+), "out")
 save_model(fits[[1]], "from_r")
 """
 
@@ -69,6 +72,9 @@ def test_r_and_python_give_the_same_numbers_and_read_each_others_files(data, lib
         .predict_proba(X)[:, 1],
         votes.probability_.ravel("F"),
         tuned.predict_proba(X)[:, 1],
+        smmk.ProbabilityMatrix(n_draws=40, random_state=0)
+        .fit(X[:, :, 1].T > 0, column_covariates=y)
+        .probability_.ravel("F"),
     ]
     run("Rscript", "-e", SAME_FITS, cwd=tmp_path, R_LIBS=library)
     np.testing.assert_allclose(
@@ -118,6 +124,10 @@ stopifnot(
   # A new row is averaged over its posterior, where that release took the mode.
   all.equal(c(predict(old$votes, newdata = old$votes$y$values[1, ])), c(old$new), tolerance = 0.15)
 )
+# Such a fit kept no weights, and only its call tells of them.
+old$fit$call$weights <- quote(w)
+refusal <- tryCatch(cross_validate(old$fit, old$X), smmk_error = conditionMessage)
+stopifnot(grepl("fitted with weights", refusal))
 """
 
 

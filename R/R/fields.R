@@ -40,7 +40,7 @@ with_names <- function(fields, fit) {
       frequency = ,
       p_values = ,
       covariate = name_axes(fields[[name]], c(classes, along)),
-      covariate_coef = name_axes(fields[[name]], along),
+      covariate_coef = name_axes(fields[[name]], c(classes, levels_if_any(fields), along)),
       importance_range = name_axes(fields[[name]], c(list(c("low", "high")), classes, along)),
       entry_p_values = name_axes(fields[[name]], fit$dimnames),
       coef = name_axes(fields[[name]], c(fit$dimnames, classes)),
@@ -48,6 +48,12 @@ with_names <- function(fields, fit) {
     )
   }
   fields
+}
+
+# The covariates' effects have an axis for the level unless the levels share one score.
+levels_if_any <- function(fit) {
+  others <- if (length(fit$classes) > 2) 2 else 1
+  if (length(dim(fit$covariate_coef)) > others) list(signif(fit$levels, 4))
 }
 
 # `names` are those of the last axes.

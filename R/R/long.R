@@ -48,7 +48,8 @@ from_long <- function(table, fitted = NULL) {
   found <- call_python(
     "from_long", keys = keys, are_text = are_text, values = table$value, fitted = fitted
   )
-  c(wrapped(named_array(found, levels(keys[[1]]))), list(unsorted = is.unsorted(samples)))
+  X <- nan_as_na(named_array(found, levels(keys[[1]])))
+  c(wrapped(X), list(unsorted = is.unsorted(samples)))
 }
 
 check_values <- function(values) {

@@ -76,5 +76,5 @@ residuals.smmk_matrix <- function(object, type = "response", ...) {
 }
 
 observed_entries <- function(fit) {
-  call_python("observed", state = fit$state, Y = training_entries(fit))
+  nan_as_na(call_python("observed", state = fit$state, Y = training_entries(fit)))
 }

@@ -46,7 +46,12 @@ decode <- function(node) {
   )
   if (length(node[[3]])) dim(value) <- readBin(node[[3]], "integer", length(node[[3]]) / 4)
   if (length(node[[4]])) names(value) <- read_strings(node[[4]])
-  if (node[[1]] == "frame") list2DF(value) else value
+  if (node[[1]] == "frame") list2DF(lapply(value, nan_as_na)) else value
+}
+
+# Python has only the one kind of missing number.
+nan_as_na <- function(values) {
+  replace(values, is.na(values), NA)
 }
 
 raw_strings <- function(strings) {

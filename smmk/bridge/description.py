@@ -52,8 +52,15 @@ def describe(state: bytes) -> dict[str, Any]:
         "nobs": own.n_samples,
         "linear": not any(model.has_kernel for model in own.models),
         "cv_loss": own.validations[0].loss if len(own.validations) == 1 else np.nan,
-        "facts": tables.facts(own),
+        "facts": {name: _with_r_logicals(own, fact) for name, fact in tables.facts(own).items()},
     }
+
+
+def _with_r_logicals(state: State, text: str) -> str:
+    """A class is followed by its count, as in "True (74)"."""
+    if state.classes is None or state.classes.dtype != bool:
+        return text
+    return text.replace("True (", "TRUE (").replace("False (", "FALSE (")
 
 
 def _has_one_score(state: State) -> bool:
@@ -165,4 +172,4 @@ def summary(state: bytes) -> dict[str, Any]:
     estimator = restore(state)
     name, own = type(estimator).__name__, estimator.state_
     named = {str(table.columns[0]): table for table in tables.tables(own, 1) if len(table)}
-    return {"text": summarise(name, own, 1).as_text(), "tables": named}
+    return {"text": _with_r_logicals(own, summarise(name, own, 1).as_text()), "tables": named}
