@@ -27,6 +27,10 @@ raw_pieces <- function(numbers, size = 2^16) {
   if (length(numbers) <= size) {
     return(list(writeBin(as.double(numbers), raw())))
   }
+  if (length(dim(numbers)) == 3) { # Python takes whole matrices
+    each <- prod(dim(numbers)[1:2])
+    size <- each * ceiling(size / each)
+  }
   lapply(seq(1, length(numbers), size), function(first) {
     last <- min(first + size - 1, length(numbers))
     writeBin(as.double(.subset(numbers, first:last)), raw())

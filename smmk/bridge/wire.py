@@ -18,15 +18,20 @@ def _raw(strings: Any) -> bytearray:
     return bytearray("".join(str(s).replace("\0", "") + "\0" for s in strings).encode())
 
 
-def _numbers(pieces: Any) -> Any:
-    """R's NA is a signalling NaN, on which NumPy warns. Multiplying by one makes it quiet."""
-    parts = [np.frombuffer(piece, float) for piece in pieces]
-    values, first = np.empty(sum(map(len, parts))), 0
+def _numbers(pieces: Any, shape: Any) -> Any:
+    """The pieces of a d1 x d2 x n array hold whole matrices. They are laid out row by row, since a
+    fit would otherwise copy them many times."""
+    stacked = len(shape) == 3 and shape.all()
+    each = (shape[1], shape[0]) if stacked else ()
+    parts = [np.frombuffer(piece, float).reshape(-1, *each) for piece in pieces]
+    values, first = np.empty((sum(map(len, parts)), *each[::-1])), 0
+    target = values.swapaxes(1, 2) if stacked else values
+    # R's NA is a signalling NaN, on which NumPy warns. Multiplying by one makes it quiet.
     with np.errstate(invalid="ignore"):
         for part in parts:
-            np.multiply(part, 1.0, out=values[first : first + len(part)])
+            np.multiply(part, 1.0, out=target[first : first + len(part)])
             first += len(part)
-    return values
+    return target.T
 
 
 def decode(node: Any) -> Any:
@@ -43,15 +48,16 @@ def decode(node: Any) -> Any:
             columns = [c if isinstance(c, pd.Categorical) else np.atleast_1d(c) for c in items]
             return pd.DataFrame(dict(zip(_strings(names), columns, strict=True)))
         return dict(zip(_strings(names), items, strict=True)) if len(names) else items
+    shape = np.frombuffer(dim, np.int32)
     if kind == "character":
         values = np.array(_strings(payload[0]), object)
         values[np.frombuffer(payload[1], bool)] = None
     else:
-        values = _numbers(payload)
+        values = _numbers(payload, shape)
         if kind == "logical" and not np.isnan(values).any():
             values = values.astype(bool)
-    if len(dim):
-        return values.reshape(np.frombuffer(dim, np.int32), order="F")
+    if len(shape):
+        return values.reshape(shape, order="F")
     return values.item() if values.size == 1 else values
 
 

@@ -49,8 +49,10 @@ test_that("matrices with dimnames may lack some columns", {
 
 test_that("numbers that fill several pieces arrive whole", {
   needs_python()
-  large <- array(seq_len(3 * 50000), c(3, 50000, 1))
-  expect_equal(matrix_scaler(large)$mean, large[, , 1])
+  large <- array(sin(seq_len(35 * 4000)), c(7, 5, 4000))
+  scaler <- matrix_scaler(large)
+  expect_equal(scaler$mean, rowMeans(large, dims = 2))
+  expect_equal(predict(scaler, large), (large - c(scaler$mean)) / c(scaler$scale))
 })
 
 test_that("a scaler applies the training samples' scales", {
