@@ -32,7 +32,13 @@ vignettes: $(VENV)/.has-vignettes $(VENV)/.has-r
 # DATA may name a folder of further .npz data sets.
 benchmarks: $(VENV)/.has-benchmarks
 	for name in core kernels probabilities default_fit signals matrices study inference missing sizes; do \
-		$(BIN)/python benchmarks/$$name.py $(if $(DATA),--data $(DATA)) || exit; done
+		$(BIN)/python benchmarks/$$name.py --write $(if $(DATA),--data $(DATA)) || exit; done
+	mkdir -p build/library
+	R CMD INSTALL -l build/library R
+	for part in bridge glmnet; do \
+		R_LIBS=build/library RETICULATE_PYTHON="$(abspath $(BIN))/python" \
+			Rscript benchmarks/from_r.R $$part > build/table.md && \
+		$(BIN)/python benchmarks/tables.py from_r.$$part < build/table.md || exit; done
 
 # dist/smmk_<version>.tar.gz: the R package with the Python one inside, for install_smmk() to find.
 r-package: $(VENV)/.has-base

@@ -58,8 +58,7 @@ def predict_new(state: bytes, axis: float, Y: Any, covariates: Any, options: Any
 def observed(state: bytes, Y: dict[str, Any]) -> Any:
     """Y in the rows and columns of the fit; the mean, where an entry has several trials."""
     estimator = restore(state)
-    found = estimator._entries_of(entries(Y, estimator.state_))
-    return (found.mirrored() if estimator.state_.symmetric else found).dense()
+    return estimator._entries_of(entries(Y, estimator.state_)).dense()
 
 
 def score_entries(state: bytes, Y: dict[str, Any]) -> float:
