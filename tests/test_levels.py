@@ -91,10 +91,28 @@ def test_levels_outlive_saving_and_reach_every_fold(data, y, tmp_path, form):
 
 def test_signs_allow_for_covariates(data, y):
     z = np.arange(150) % 2
-    model = LevelSetRegressor(levels=12, random_state=0).fit(data.X, y + 4 * z, covariates=z)
+    model = LevelSetRegressor(levels=[12], random_state=0).fit(data.X, y + 4 * z, covariates=z)
     for value in (0, 1):
         signs = model.predict_signs(data.X, np.full(150, value))
         assert np.mean(signs[:, 0] == np.sign(y + 4 * value - 12)) > 0.9
+
+
+@pytest.mark.parametrize("directions", ["shared", "turning"])
+def test_few_levels_do_not_coarsen_a_learnt_link(directions):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4, 3))
+    mean, levels = np.exp(0.5 * X[:, 0, 0]), np.array([0.1, 4])
+    model = LevelSetRegressor(levels=levels, directions=directions, random_state=0)
+    assert abs(model.fit(X, rng.poisson(mean)).predict(X) - mean).mean() < 0.25
+    levels += 5
+    assert model.levels_.tolist() == [0.1, 4]
+
+
+def test_an_empty_matrix_has_the_signs_of_its_prediction(data, y):
+    empty = np.full((1, *data.X.shape[1:]), np.nan)
+    model = LevelSetRegressor(**SEPARATE, levels=[1, 1.5, 2, 2.5, 3]).fit(data.X, np.exp(y / 2 - 5))
+    expected = np.sign(model.predict(empty)[:, None] - model.levels_)
+    np.testing.assert_array_equal(model.predict_signs(empty), expected)
 
 
 def test_a_classifier_counts_its_signs(data):
@@ -113,6 +131,8 @@ def test_a_classifier_counts_its_signs(data):
         ({"levels": "auto"}, "finite numbers"),
         ({"levels": [[9, 10]]}, "finite numbers"),
         ({"levels": [[9, 10], [11]]}, "finite numbers"),
+        ({"levels": 10}, "For their number, set H"),
+        ({"levels": [10, 1e7]}, "far outside the range"),
         ({"levels": []}, "from 1 to 999"),
         ({"levels": [0.25, 0.5]}, "inside the range of y"),
     ],

@@ -39,8 +39,8 @@ print(report.scores.loc[["log loss", "AUC"]].round(3).to_string())
 # %% [markdown]
 # ## Which regions?
 #
-# The p-values are adjusted for the 24 regions, so the chance of reporting any false one is 5%.
-# They find regions 2, 7, 11 and 19. Without the covariates, the aged regions join them.
+# The p-values are adjusted for the 24 regions, so the chance of reporting any false one is about
+# 5%. They find regions 2, 7, 11 and 19. Without the covariates, the aged regions join them.
 
 # %%
 unadjusted = smmk.LevelSetClassifier(random_state=0).fit(X, y)

@@ -53,7 +53,7 @@ show({f"H = {H}": ladder(0.003, H) for H in (3, 10, 50)})
 # ## λ sets the confidence
 #
 # With few samples for the number of entries, a small λ lets every level separate the training
-# data, so all levels agree and p̂ collapses to 0 or 1. A large λ makes the levels
+# data, so all levels agree and p̂ collapses to its two extremes. A large λ makes the levels
 # constant, so p̂ collapses to the base rate.
 
 # %%
@@ -61,8 +61,8 @@ X, y = data.X[:100], data.y[:100]
 show({f"λ = {lam:g}": ladder(lam, 20) for lam in (1e-4, 0.03, 1)})
 
 # %% [markdown]
-# That is why tuning is the default. The default may also let the levels share one direction, and
-# then places their thresholds on out-of-fold scores, which cannot collapse in this way.
+# That is why tuning is the default. By default the levels also share one score, and
+# their thresholds come from out-of-fold scores, which cannot collapse in this way.
 
 # %%
 sizes = (100, 600)

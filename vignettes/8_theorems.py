@@ -96,5 +96,5 @@ show(
 #
 # With the step link, the error stops falling. The hinge loss is consistent when any function is
 # allowed, but among linear functions it can prefer a shifted threshold, and more data do not
-# remove that bias. This is one reason why our default may place the thresholds by counting
-# out-of-fold errors instead.
+# remove that bias. This is one reason why our default places the thresholds by a smooth link
+# fitted to out-of-fold scores instead.

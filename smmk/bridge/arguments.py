@@ -50,6 +50,8 @@ def option(value: Any) -> Any:
 
 def options_of(given: Any) -> dict[str, Any]:
     """Fold labels stay an array, since there may be millions of them."""
+    if "levels" in given:
+        given = given | {"levels": vector(given["levels"])}
     return {
         name: value if name == "cv" and isinstance(value, np.ndarray) else option(value)
         for name, value in dict(given).items()

@@ -33,7 +33,7 @@ class Ladder:
     """Level h has the margin (scores @ mixing)[h] + offsets[h]; no mixing is the identity.
 
     Beyond the first and last level, interpolation goes on in logit units at `tail_slopes`,
-    and comes no closer than `floor` to 0 or 1.
+    and comes no closer than `floor` to 0 or 1. A `fine` ladder on the same scores predicts instead.
     """
 
     levels: Array
@@ -42,6 +42,7 @@ class Ladder:
     rule: str
     floor: float
     tail_slopes: tuple[float, float] = (1.0, 1.0)
+    fine: "Ladder | None" = None
 
     @property
     def is_tilted(self) -> bool:
@@ -54,6 +55,8 @@ class Ladder:
         return self.mix(scores) + self.offsets
 
     def predict(self, scores: Array) -> Array:
+        if self.fine is not None:
+            return self.fine.predict(scores)
         edges = np.concatenate([[0.0], self.levels, [1.0]])
         if self.rule == "wang_shen_liu":
             positive = self.margins(scores) > 0

@@ -1,5 +1,7 @@
 """One score for each output, joined to the covariates by regression and to the levels by a link."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from smmk.calibration.base import Calibrated, Calibration, Predicted, spread_of
@@ -12,6 +14,7 @@ from smmk.runtime.arrays import Array
 _LEAST_SPREAD = 0.3  # of log odds; a bend within less would be noise, and is not extrapolated
 _INTERCEPT_SD = 0.4  # of a class's intercept around its log frequency
 _BLOCKS = 5  # in which covariates' effects are cross-fitted
+_FINE_H = 100
 _FLOOR_OF_A_SAMPLE = 0.1  # n samples cannot show a probability much below 1 / n
 
 
@@ -51,7 +54,13 @@ class LearntLink(Calibration):
 
     def ladder(self, link: Link, H: int) -> Ladder:
         training = self.held_out.training
-        return link.ladder(levels_of(training, H), self.rule, _FLOOR_OF_A_SAMPLE / len(training))
+        floor = _FLOOR_OF_A_SAMPLE / len(training)
+        ladder = link.ladder(levels_of(training, H), self.rule, floor)
+        if training.levels is None or self.rule != "interpolate":
+            return ladder
+        # The user's levels may be few, and the link knows what lies between them.
+        fine = levels_of(replace(training, levels=None), _FINE_H)
+        return replace(ladder, fine=link.ladder(fine, self.rule, floor))
 
     def _logistic(self, H: int) -> Ladder:
         levels, floor = np.arange(1, H) / H, _FLOOR_OF_A_SAMPLE / len(self.held_out.training)

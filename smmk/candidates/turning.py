@@ -76,11 +76,15 @@ class TurningLink(LearntLink):
         # The level at which the sets meet comes first, then the usual free columns.
         free = np.vstack([np.ones(len(score)), held_out.free / width])
         fit, (link,) = self.fit((score / spread / width)[:, None], free, trust)
-        ladder, weight = self.ladder(link, H), fit.weights[0] / spread
-        offsets = ladder.offsets + fit.free[0, 0]
-        mixing = np.stack([np.ones(H - 1), offsets * (kappa / weight if weight else 0)])
-        effects = held_out.scaling @ fit.free[0, 1:]
-        return weight, replace(ladder, mixing=mixing, offsets=offsets), effects
+        weight = fit.weights[0] / spread
+
+        def tilted(ladder: Ladder) -> Ladder:
+            offsets = ladder.offsets + fit.free[0, 0]
+            mixing = np.stack([np.ones(len(offsets)), offsets * (kappa / weight if weight else 0)])
+            fine = ladder.fine and tilted(ladder.fine)
+            return replace(ladder, mixing=mixing, offsets=offsets, fine=fine)
+
+        return weight, tilted(self.ladder(link, H)), held_out.scaling @ fit.free[0, 1:]
 
     def _best_tilt(self, score: Array, tilt: Array) -> float:
         y, weights = self.held_out.rows.response, self.held_out.information(score[:, None])

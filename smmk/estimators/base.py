@@ -93,7 +93,12 @@ class Estimator(BaseEstimator):
                 ConvergenceWarning,
                 stacklevel=4,
             )
-        self.state_ = replace(state, parameters=self.get_params(deep=False))
+        # Lists and arrays are copied, as their owner may go on to change them.
+        parameters = {
+            name: value.copy() if isinstance(value, (list, np.ndarray, pd.Series)) else value
+            for name, value in self.get_params(deep=False).items()
+        }
+        self.state_ = replace(state, parameters=parameters)
 
     @property
     def _state(self) -> State:
@@ -113,7 +118,7 @@ class Estimator(BaseEstimator):
 
     @property
     def rank_(self) -> Any:
-        """The rank limit of the fit. For an average, the sum over its parts."""
+        """The rank limit of the fit. For a linear average, the sum over its parts."""
 
         def rank(model: Model) -> int:
             ranks = [base.setting.rank for base in model.base_models]

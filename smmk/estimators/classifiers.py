@@ -114,12 +114,13 @@ class MatrixClassifier(_Classifier):
 class LevelSetClassifier(_Classifier, LadderEstimator):
     """P(y = 1 | X) without an assumed link, from a ladder of weighted classifiers.
 
-    Level π = h/H solves the problem of `MatrixClassifier` with ω(+1) = 1 - π and ω(-1) = π,
-    so its sign estimates whether p(X) > π, and
+    In the published method, `directions="separate"`, level π = h/H solves the problem of
+    `MatrixClassifier` with ω(+1) = 1 - π and ω(-1) = π. Its sign estimates whether p(X) > π, so
 
         p̂(X) = (1/2 + #{h : f_h(X) > 0}) / H.
 
-    By default every choice is cross-validated, including how much the levels share. Three or
+    By default, all the levels share one score instead. The link is learnt from held-out scores,
+    and shrunk towards the logistic; rank, penalty and loss are cross-validated. Three or
     more classes are one search and one softmax, which uses the order of an ordered categorical.
 
     Parameters
@@ -152,11 +153,14 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
     def level_margins(self, X: Any, covariates: Any = None) -> Array:
         """(n, H - 1), or (n, classes, H - 1): f_h(X), positive where p(X) is above level h.
 
-        It is ⟨`coef_`, X⟩ + `intercept_`. For classes in one softmax, the log of the sum of the
-        other classes' odds is taken off.
+        For a linear model and a complete matrix it is ⟨`coef_`, X⟩ + `covariate_coef_` · z +
+        `intercept_`. For classes in one softmax, the log of the others' summed odds is taken off.
         """
         return self._margins(X, covariates)
 
     def predict_signs(self, X: Any, covariates: Any = None) -> Array:
-        """The signs of `level_margins`: +1 where p(X) is judged to be above the level, else -1."""
-        return np.where(self.level_margins(X, covariates) > 0, 1, -1)
+        """+1 where p(X) is judged to be above the level, else -1; shaped like `level_margins`.
+
+        Each of several classes is judged against the rest, before their sum is scaled to one.
+        """
+        return self._signs(X, covariates, self.levels_)

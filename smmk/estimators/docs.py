@@ -24,8 +24,8 @@ _PARAMETERS = {
         The ladder has H - 1 levels.""",
     "levels": """increasing array or None
         The values of y at which signs are fitted, in place of `H`. At least one must lie inside
-        the range of y, and any far outside it cost accuracy. `predict` is only as fine as they
-        are. None follows the quantiles of y.""",
+        the range of y. With separate directions, `predict` is only as fine as they are. None
+        follows the quantiles of y.""",
     "loss": """str, list or "auto"
         "hinge", "logistic", "squared", "squared_hinge", "psi" or "robust_logistic". The last two
         are bounded, and so resist wrong labels. Shared directions also take "adaptive", which
@@ -69,7 +69,8 @@ _PARAMETERS = {
     "solver": """"auto", "coordinate" or "osqp"
         For hinge problems. The smooth losses take Newton or quasi-Newton steps.""",
     "cv": """int, splitter, array of fold labels or None
-        None makes five stratified folds, and runs fewer once 40,000 scores are held out.""",
+        None makes five stratified folds, and runs fewer once 40,000 scores are held out. Smaller
+        studies get 20 more to learn the link, which `cv=5` skips.""",
     "scoring": """str, callable or None
         A scikit-learn scorer. None is log loss for probabilities, squared error for a continuous
         response (weighted sign error if `levels` is set), and a smoothed error rate for a single
@@ -97,11 +98,12 @@ _ATTRIBUTES = {
     "classes_": """array of shape (classes,)
         The labels. With two, the second is the event.""",
     "coef_": """array of shape (d1, d2), or (H - 1, d1, d2) for a ladder
-        B, for a linear model. With three or more classes, this and the attributes below gain a
-        first axis for the class.""",
+        B, for a linear model. With three or more classes, the coefficients, importances and
+        loadings gain a first axis for the class. After an (n, d) table, it is (d,) or has a line
+        for each level and class.""",
     "intercept_": """float, or array of shape (H - 1,) for a ladder
         b.""",
-    "covariate_coef_": """array of shape (q,)
+    "covariate_coef_": """array of shape (q,), or (H - 1, q) for a ladder
         The covariates' effects, in the order of `covariate_names_`.""",
     "covariate_names_": """list of str
         A name for each covariate's column, and for each indicator.""",
@@ -114,11 +116,14 @@ _ATTRIBUTES = {
     "H_, directions_": """int, str
         The values that the fit has.""",
     "rank_, lam_, loss_": """int, float, str
-        For an average, the sum of its parts' ranks, and the λ and loss of its largest part.""",
+        For an average, the λ and loss of its largest part, and the rank that its parts add up to
+        (with kernels, that of the largest). For a posterior, only the rank is a setting.""",
     "kernel_, support_": """MatrixKernel, (int, int) or None
         Those of the largest part.""",
     "kernel_shares_": """Series
         Each kernel's part in the model.""",
+    "n_features_in_, feature_names_in_": """int, array
+        As in scikit-learn; the names are those of a flat table.""",
     "cv_results_": """DataFrame
         A line for each candidate, with its loss and its share of the model.""",
     "objective_, objective_history_, n_iter_": """float or array, arrays, int

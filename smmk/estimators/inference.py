@@ -192,7 +192,7 @@ class InferringEstimator(SupervisedEstimator):
         self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None,
         covariates: Any = None, cv: Any = None,
     ) -> CrossValidation:  # fmt: skip
-        """Unbiased scores: the whole fit, tuning included, is repeated without each fold of `cv`.
+        """Held-out scores: the whole fit, tuning included, is repeated without each fold of `cv`.
 
         `cv` is five folds by default, or the fit's own if it was given fold labels or a splitter
         that does not shuffle. Groups and weights reach the inner and the outer folds.

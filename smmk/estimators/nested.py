@@ -118,7 +118,7 @@ def cross_validate(
     model: Any, X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None,
     covariates: Any = None, cv: Any = None, **of_matrix: Any,
 ) -> CrossValidation:  # fmt: skip
-    """Unbiased scores for an estimator, or for a Pipeline that ends in one; fitted or not.
+    """Held-out scores for an estimator, or for a Pipeline that ends in one; fitted or not.
 
     Every step, and all the tuning, is repeated without each fold of `cv`: by default five folds,
     or the estimator's own if it has fold labels or a splitter that does not shuffle. The weights,

@@ -82,6 +82,8 @@ def read_shape(value: Any) -> tuple[int, int] | None:
 def read_levels(value: Any) -> Array | None:
     if value is None:
         return None
+    if isinstance(value, Real):
+        raise ValueError(f"levels lists values of y, as in [{value}]. For their number, set H.")
     listed = np.atleast_1d(np.array(value, object))
     if not all(isinstance(level, Real) and isfinite(level) for level in listed):
         raise ValueError(f"levels must list finite numbers, in the units of y; got {value!r}.")

@@ -319,7 +319,7 @@ class ProbabilityMatrix(LadderEstimator):
         self, Y: Any, *, over: str = "entries", known: float | None = None, cv: Any = None,
         row_covariates: Any = None, column_covariates: Any = None,
     ) -> CrossValidation:  # fmt: skip
-        """Unbiased scores: the whole fit is repeated without each fold. `summary()` gains them.
+        """Held-out scores: the whole fit is repeated without each fold. `summary()` gains them.
 
         Parameters
         ----------

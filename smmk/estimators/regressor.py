@@ -19,6 +19,7 @@ from smmk.search.metrics import SignError, SquaredError
 from smmk.search.state import State
 from smmk.search.tuner import Tuner
 
+_FURTHEST = 10  # ranges of y; a level beyond that would squeeze y into a corner of the scale
 _ROOM = 0.01  # of y's range, past a level that lies outside it; a ladder needs an end beyond each
 
 
@@ -28,7 +29,9 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
     """E[y | X] without an assumed link, from a ladder of weighted classifiers.
 
     Level t classifies sign(y_i - t) with the weights |y_i - t|, so its sign estimates whether
-    E[y | X] > t. The levels follow the quantiles of y, unless `levels` sets them.
+    E[y | X] > t. The levels follow the quantiles of y, unless `levels` sets them. That is the
+    published method, `directions="separate"`. By default, all the levels share one score instead,
+    and the link is learnt from held-out scores.
 
     Parameters
     ----------
@@ -87,7 +90,7 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
 
     def predict_signs(self, X: Any, covariates: Any = None) -> Array:
         """(n, H - 1): +1 where E[y | X] is judged to be above that one of `levels_`, else -1."""
-        return np.where(self.level_margins(X, covariates) > 0, 1, -1)
+        return self._signs(X, covariates, self.levels_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
         """R²."""
@@ -101,6 +104,11 @@ def _range_around(levels: Array, low: float, high: float) -> tuple[float, float]
         raise ValueError(
             f"No value of levels lies inside the range of y, {low:.4g} to {high:.4g}. They are in "
             "the units of y; to choose how many there are, set H instead."
+        )
+    if max(low - levels[0], levels[-1] - high) > _FURTHEST * (high - low):
+        raise ValueError(
+            f"levels run from {levels[0]:.4g} to {levels[-1]:.4g}, far outside the range of y, "
+            f"{low:.4g} to {high:.4g}. Leave the far ones out; their signs are known."
         )
     room = _ROOM * (high - low)
     return (

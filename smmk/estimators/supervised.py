@@ -74,7 +74,8 @@ class SupervisedEstimator(Estimator):
         groups : array of shape (n,), optional
             Samples with one label, such as a subject's repeated scans, stay in one fold.
         covariates : array or DataFrame of shape (n, q), optional
-            Unpenalised, and fitted jointly. Text and categorical columns become indicators.
+            Not penalised by λ; with shared directions they have a weak normal prior. Text and
+            categorical columns become indicators.
         """
         return self._fit(read_training(self, X, y, sample_weight, groups, covariates, self.cv))
 
@@ -167,6 +168,14 @@ class SupervisedEstimator(Estimator):
         pairs = zip(self._state.models, self._scores(X, covariates), strict=True)
         margins = [model.ladder.margins(scores) for model, scores in pairs if model.ladder]
         return margins[0] if len(margins) == 1 else np.stack(margins, axis=1)
+
+    def _signs(self, X: Any, covariates: Any, levels: Array) -> Array:
+        """An empty matrix has the covariates' prediction, which no margin knows of."""
+        above = self._margins(X, covariates) > 0
+        blank = np.full((len(above), len(self._state.models)), np.nan)
+        alone = holes.with_empty(self._state, blank, *self._read_new(X, covariates))
+        alone = alone.reshape(*above.shape[:-1], 1)
+        return np.where(np.where(np.isnan(alone), above, alone > levels), 1, -1)
 
     @property
     def n_features_in_(self) -> int:

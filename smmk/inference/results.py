@@ -111,7 +111,7 @@ class PermutationTest(Named):
         What `p_value` tests.
     row_p_values, column_p_values, entry_p_values : arrays of shape (d1,), (d2,) and (d1, d2)
         For a linear association of that part of X with y. Each array is adjusted for its family,
-        so the chance of any false p-value below α in it is at most α.
+        so the chance of any false p-value below α in it is at most about α.
     null : array
         The resampled values of `statistic`.
     """

@@ -11,7 +11,6 @@ from smmk.inputs.matrices import Layout
 from smmk.saving import schema
 
 _UNCHANGED = {
-    "Ladder": "ladder",
     "LinearScorer": "linear function",
     "EntryScorer": "entry function",
     "KernelScorer": "kernel function",
@@ -42,6 +41,8 @@ def build(name: str, old: dict[str, Any]) -> Any:
             return MatrixKernel(**old)
         case "VectorKernel":
             return schema.build("vector kernel", old | {"view": None})
+        case "Ladder":
+            return schema.build("ladder", old | {"fine": None})
         case "Layout":
             return Layout(**old)
         case "CovariateCode":

@@ -44,7 +44,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "covariates": (CovariateCode, "columns levels means"),
     "validation": (Validation, "table metric loss error n_folds gain"),
     "model": (Model, "base_models weights shares effects ladder joint"),
-    "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes"),
+    "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes fine"),
     "base model": (
         BaseModel,
         "kind setting path function free objective gap converged history solver",
