@@ -221,6 +221,9 @@ def test_a_graph_is_its_adjacency_matrix_under_the_names_of_its_nodes():
         found = ProbabilityMatrix(random_state=0).fit(graph).probability_
         pd.testing.assert_frame_equal(found, ProbabilityMatrix(random_state=0).fit(Y).probability_)
         assert np.array_equal(found, found.T) != graph.is_directed()
+    one_way = ProbabilityMatrix(symmetric=True, random_state=0).fit(graph).probability_
+    both_ways = ProbabilityMatrix(random_state=0).fit(graph.to_undirected()).probability_
+    pd.testing.assert_frame_equal(one_way, both_ways)
     women = ProbabilityMatrix(**FIXED).fit(nx.davis_southern_women_graph()).probability_
     assert women.shape == (18, 14) and women.index[0] == "Evelyn Jefferson"
     with pytest.raises(ValueError, match="weight -1"):

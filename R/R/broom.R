@@ -4,6 +4,8 @@
 #'
 #' Methods for broom's generics.
 #'
+#' @inheritSection summary.smmk Units
+#'
 #' @param x A fitted model.
 #' @param label With three or more classes, the one to describe; by default all.
 #' @param conf.int Whether to add credible intervals, from [intervals()].
@@ -23,7 +25,8 @@
 #'   network has each edge once. For kernels and probability matrices, the entries give way to the
 #'   `importance` of each row and column.
 #'
-#'   `glance()` has one row. For an average, `model` lists the parts, and `rank`, `lam` and `loss`
+#'   `glance()` has one row; `nobs` leaves out samples of weight zero.
+#'   For an average, `model` lists the parts, and `rank`, `lam` and `loss`
 #'   are `NA`, since no one value describes it.
 #'
 #'   `augment()` has a row for each sample, or each entry of a probability matrix, with `.fitted`
@@ -38,7 +41,7 @@
 tidy.smmk <- function(x, label = NULL, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
                       ...) {
   label <- check_label(x, label)
-  if (!conf.int) refuse_dots(...)
+  if (!conf.int) refuse_for_intervals(missing(conf.level), ...)
   if (!x$linear || inherits(x, "smmk_matrix")) {
     if (conf.int || exponentiate) {
       fail("conf.int and exponentiate are for the coefficients of linear models of matrices.")
@@ -75,7 +78,7 @@ glance.smmk <- function(x, ...) {
 #' @rdname tidy.smmk
 #' @exportS3Method generics::augment
 augment.smmk <- function(x, data = NULL, newdata = NULL, conf.int = FALSE, conf.level = 0.95, ...) {
-  if (!conf.int) refuse_dots(...)
+  if (!conf.int) refuse_for_intervals(missing(conf.level), ...)
   covariates <- if (!is.null(newdata) && has_covariates(x)) data
   type <- if (has_ladder(x)) "response" else "link"
   fitted <- stats::predict(x, newdata, type, covariates)
@@ -91,13 +94,15 @@ augment.smmk <- function(x, data = NULL, newdata = NULL, conf.int = FALSE, conf.
     )$intervals
     columns[c(".lower", ".upper")] <- found[c("prediction_low", "prediction_high")]
   }
-  beside(data, do.call(data.frame, c(columns, check.names = FALSE)), sample_names(fitted))
+  needs_names <- if (is.null(newdata)) x$needs_names else like_fit(newdata, x)$unsorted
+  columns <- do.call(data.frame, c(columns, check.names = FALSE))
+  beside(data, columns, sample_names(fitted), needs_names)
 }
 
 #' @rdname tidy.smmk
 #' @exportS3Method generics::augment
 augment.smmk_matrix <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
-  if (!conf.int) refuse_dots(...)
+  if (!conf.int) refuse_for_intervals(missing(conf.level), ...)
   table <- expand.grid(row = axis_names(x, 1), column = axis_names(x, 2), stringsAsFactors = FALSE)
   table$.observed <- as.vector(observed_entries(x))
   table$.fitted <- as.vector(stats::fitted(x))
@@ -111,6 +116,11 @@ augment.smmk_matrix <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
 }
 
 # nolint end
+
+refuse_for_intervals <- function(without_level, ...) {
+  if (!without_level) fail("conf.level needs conf.int = TRUE.")
+  refuse_dots(...)
+}
 
 axis_names <- function(fit, axis) {
   if (is.null(fit$dimnames[[axis]])) seq_len(fit$dim[axis]) else fit$dimnames[[axis]]
@@ -152,11 +162,15 @@ tidy_importances <- function(fit) {
 }
 
 # The `columns` of the named `samples`, after their lines of `data`.
-beside <- function(data, columns, samples) {
+beside <- function(data, columns, samples, needs_names) {
   if (is.null(data)) {
     return(columns)
   }
-  if (any(samples %in% sample_names(data))) data <- by_name(data, samples, "data")
+  if (any(samples %in% sample_names(data))) {
+    data <- by_name(data, samples, "data")
+  } else if (isTRUE(needs_names)) {
+    unclear_order("data")
+  }
   if (nrow(data) != nrow(columns)) {
     fail("data has ", nrow(data), " rows for ", nrow(columns), " samples.")
   }

@@ -17,7 +17,11 @@ smmk_caret <- function(dim, tune = character(), covariates = character()) {
   force(dim)
   force(covariates)
   tune <- vapply(tune, one_of, "", c("rank", "lam"), "tune", USE.NAMES = FALSE)
-  entries_of <- function(x) x[, !colnames(x) %in% covariates, drop = FALSE]
+  entries_of <- function(x) {
+    absent <- setdiff(covariates, colnames(x))
+    if (length(absent)) fail("x has no column ", absent[1], ". Pass x and y, not a formula.")
+    x[, !colnames(x) %in% covariates, drop = FALSE]
+  }
   covariates_of <- function(x) if (length(covariates)) as.data.frame(x)[covariates]
   predicted <- function(fit, x, type) stats::predict(fit, entries_of(x), type, covariates_of(x))
   tuned <- if (length(tune)) tune else "parameter"
@@ -31,6 +35,10 @@ smmk_caret <- function(dim, tune = character(), covariates = character()) {
     ),
     grid = function(x, y, len = NULL, search = "grid") caret_grid(tune, min(dim), len, search),
     fit = function(x, y, wts, param, lev, last, classProbs, ...) {
+      for (name in intersect(names(list(...)), c("groups", "foldid", "data"))) {
+        fail("caret does not resample ", name, ". Use cross_validate() on a fit instead.")
+      }
+      rownames(x) <- names(y) <- names(wts) <- NULL # the bootstrap renames the copies in x alone
       fit_with <- function(...) {
         smmk(entries_of(x), y, covariates = covariates_of(x), weights = wts, dim = dim, ...)
       }

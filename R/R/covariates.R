@@ -50,7 +50,8 @@ formula_environment <- function(terms, columns, n) {
   for (name in setdiff(all.names(calls), columns)) {
     mode <- if (name %in% all.vars(calls)) "any" else "function"
     value <- get0(name, environment(terms), mode)
-    if (NROW(value) != n && !identical(value, get0(name, baseenv()))) kept[[name]] <- value
+    of_samples <- n %in% c(NROW(value), if (is.list(value)) vapply(value, NROW, 1))
+    if (!of_samples && !identical(value, get0(name, baseenv()))) kept[[name]] <- value
   }
   kept
 }

@@ -7,10 +7,16 @@
 #' with the level, and there is a third axis. Three or more classes add a last axis. The rest of the
 #' score is in the fit's `intercept` and `covariate_coef`.
 #'
+#' @section Units:
+#' Effects are on the score, which is about log odds for classes. For a continuous response it is
+#' the logit of y's place within its range, so they are not in the units of y. An interval that
+#' would miss the model's own estimate is stretched to reach it.
+#'
 #' @param x,object,fit A fitted model.
 #' @param digits For the table of parts.
+#' @param evaluate Whether `update()` fits, or only returns the call.
 #' @param side `"rows"` or `"columns"`.
-#' @inheritParams predict.smmk
+#' @param ... For `update()`, the arguments to change. Otherwise an error.
 #' @return `summary()` has the printed `text` and its `tables` as data frames. `coef_table()` has a
 #'   line for each covariate and each entry of B, and `importance_table()` for each row or column.
 #'   Both gain columns from [intervals()], [permutation_test()] and [bootstrap_fit()].
@@ -66,6 +72,21 @@ coef.smmk <- function(object, ...) {
 
 #' @rdname summary.smmk
 #' @export
+update.smmk <- function(object, ..., evaluate = TRUE) {
+  call <- match.call()
+  call[[1]] <- quote(stats::update.default)
+  call[c("object", "evaluate")] <- list(list(call = object$call), FALSE)
+  call <- eval(call)
+  # A dot stands for the fit's own covariates, as it would for lm().
+  if (!is.null(object$design) && "." %in% all.vars(call$covariates)) {
+    formula <- stats::update.formula(stats::formula(object$design$terms), call$covariates)
+    if ("covariates" %in% names(match.call())) call$covariates <- as.call(as.list(formula))
+  }
+  if (evaluate) eval(call, parent.frame()) else call
+}
+
+#' @rdname summary.smmk
+#' @export
 coef_table <- function(fit) {
   if (inherits(fit, "smmk_matrix")) fail("A probability matrix has no table of coefficients.")
   call_python("coef_table", state = fit$state)
@@ -82,8 +103,9 @@ importance_table <- function(fit, side = "rows") {
 #'
 #' These are the intervals that [intervals()] has added to the fit at this level, or else new ones.
 #'
+#' @inheritSection summary.smmk Units
 #' @param object A linear fit from [smmk()] or [matrix_classifier()].
-#' @param parm Names or positions of the terms in [coef_table()]; by default all.
+#' @param parm Names or positions of the terms in [tidy.smmk()]; by default all.
 #' @param level Of the intervals, between 0 and 1.
 #' @param ... Passed to [intervals()], as in `groups` or `X`.
 #' @return A matrix with a row for each covariate and entry of B.
@@ -94,13 +116,14 @@ importance_table <- function(fit, side = "rows") {
 #' @export
 confint.smmk <- function(object, parm, level = 0.95, ...) {
   if (inherits(object, "smmk_matrix")) fail("For a probability matrix, see intervals().")
-  table <- coef_table(with_intervals(object, level, parent.frame(), ...))
+  table <- tidy_coefficients(with_intervals(object, level, parent.frame(), ...), TRUE, FALSE)
   terms <- if (is.null(table$class)) table$term else paste0(table$class, ": ", table$term)
   ends <- paste(format(50 * c(1 - level, 1 + level), trim = TRUE, digits = 3), "%")
-  bounds <- matrix(c(table$low, table$high), ncol = 2, dimnames = list(terms, ends))
+  bounds <- matrix(c(table$conf.low, table$conf.high), ncol = 2, dimnames = list(terms, ends))
   if (missing(parm)) {
     return(bounds)
   }
+  parm <- as.vector(parm)
   unknown <- if (is.numeric(parm)) parm[parm > length(terms)] else setdiff(parm, terms)
   if (length(unknown)) fail("There is no term ", unknown[1], ". See coef_table().")
   bounds[parm, , drop = FALSE]

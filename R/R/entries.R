@@ -14,8 +14,8 @@ as_entries <- function(Y, symmetric = "auto") {
     triplets <- data.frame(row = stored$i, column = stored$j, value = value)
     return(list(triplets = triplets, shape = dim(Y), rows = rownames(Y), columns = colnames(Y)))
   }
-  if (is.data.frame(Y) && setequal(names(Y), c("row", "column", "value"))) {
-    return(list(triplets = Y))
+  if (is.data.frame(Y) && all(c("row", "column", "value") %in% names(Y))) {
+    return(list(triplets = Y[c("row", "column", "value")]))
   }
   as_values(if (inherits(Y, "rollcall")) votes_of(Y) else Y)
 }
@@ -55,12 +55,13 @@ is_edge_list <- function(Y) {
     return(FALSE)
   }
   is_text <- function(column) is.character(column) || is.factor(column)
-  identical(colnames(Y)[1:2], c("from", "to")) ||
+  setequal(colnames(Y)[1:2], c("from", "to")) ||
     (ncol(Y) == 2 && all(vapply(as.data.frame(Y), is_text, TRUE)))
 }
 
 read_edge_list <- function(Y) {
   Y <- as.data.frame(Y)
+  if (identical(names(Y)[1:2], c("to", "from"))) Y <- Y[c(2, 1, seq_along(Y)[-(1:2)])]
   if (length(setdiff(names(Y)[-(1:2)], "weight"))) {
     fail(
       "An edge list has the columns from and to, and at most a weight. To list zeros too, name ",
@@ -145,12 +146,14 @@ as_side_covariates <- function(covariates, Y, axis) {
   }
   table <- as_covariates(covariates)
   labels <- sample_names(covariates)
-  identifiers <- if (are_triplets(Y)) Y$triplets[[c("row", "column")[axis]]] else Y$nodes
+  side <- c("row", "column")[axis]
+  check_row_numbers(covariates, Y[[paste0(side, "s")]], paste0(side, "_covariates"))
+  identifiers <- if (are_triplets(Y)) Y$triplets[[side]] else Y$nodes
   if (is.numeric(identifiers)) {
     numbers <- suppressWarnings(as.numeric(if (is.null(labels)) seq_len(nrow(table)) else labels))
     if (!anyNA(numbers)) labels <- numbers
   } else if (!is.null(identifiers) && is.null(labels)) {
-    fail(c("row", "column")[axis], "_covariates needs row names, by which to match it to Y.")
+    fail(side, "_covariates needs row names, by which to match it to Y.")
   }
   list(table = table, labels = labels)
 }

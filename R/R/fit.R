@@ -115,7 +115,12 @@ read_training <- function(X, dim, y, covariates, data, weights, groups, foldid) 
     groups = groups, foldid = foldid
   )
   check_count(X, training$y)
+  training$needs_names <- attr(training, "unclear")
   if (!is.null(formula)) {
+    outside <- setdiff(all.vars(formula), c(".", names(data)))
+    for (name in if (isTRUE(training$needs_names)) outside) {
+      if (NROW(get0(name, environment(formula))) == length(training$y)) unclear_order(name)
+    }
     training[c("design", "covariates")] <- design_of(formula, training$data)
     training$design$formula <- deparse(formula)
   }
@@ -138,7 +143,7 @@ fit_matrices <- function(name, options, training, classes, call) {
   fit$fitted.values <- by_class(fit$fitted.values, fit, dimnames(training$X$values)[[3]])
   # do.call() puts the formula itself into the call, and with it the caller's environment.
   if (is_formula(call$covariates)) attributes(call$covariates) <- NULL
-  kept <- c("y", "covariates", "weights", "groups", "foldid")
+  kept <- c("y", "covariates", "weights", "groups", "foldid", "needs_names")
   fit[kept] <- training[kept]
   fit[c("design", "flat", "call")] <- list(training$design, isTRUE(training$X$flat), call)
   fit

@@ -3,7 +3,7 @@
 #' Each function returns the fit with one more element, which `summary()`, [tidy.smmk()] and the
 #' tables then show.
 #'
-#' * `cross_validate()` adds `cross_validation`, whose `scores` are unbiased, since the tuning is
+#' * `cross_validate()` adds `cross_validation`, whose `scores` are held out, with the tuning
 #'   repeated without each fold. It also has the scores `by_fold`, and the `predictions`.
 #' * `permutation_test()` adds `permutation_test`, with the `p_value` of "X is unrelated to y, given
 #'   the covariates", and the family-wise `row_p_values`, `column_p_values` and `entry_p_values`.

@@ -2,7 +2,7 @@
 
 #' Inference for a probability matrix
 #'
-#' `cross_validate()` adds `cross_validation` to the fit: unbiased `scores`, for which the whole fit
+#' `cross_validate()` adds `cross_validation` to the fit: held-out `scores`, for which the whole fit
 #' is repeated without each fold, and the held-out `predictions`. `intervals()` adds `intervals`:
 #' the `prediction`, with the ends `prediction_low` and `prediction_high` of its credible interval.
 #'

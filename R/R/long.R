@@ -11,7 +11,8 @@
 #' @param data A data frame.
 #' @param sample,row,column,value The names of its columns. If `value` names several, such as one
 #'   for each blood test, they become the rows, and `row` must be left out.
-#' @return A d1 x d2 x n array with dimnames.
+#' @return A d1 x d2 x n array with dimnames. If its samples are not sorted, it has the attribute
+#'   `unsorted`, and whatever goes with them must be named.
 #' @examplesIf has_smmk()
 #' visits <- load_liver()$visits
 #' visits$visit <- ave(visits$day, visits$id, FUN = seq_along)
@@ -32,7 +33,8 @@ long_to_array <- function(data, sample = "sample", row = "row", column = "column
     column = data[[column]],
     value = unlist(data[value], use.names = FALSE)
   )
-  from_long(long)$values
+  X <- from_long(long)
+  structure(X$values, unsorted = if (X$unsorted) TRUE)
 }
 
 is_long <- function(X) {
@@ -49,7 +51,7 @@ from_long <- function(table, fitted = NULL) {
     "from_long", keys = keys, are_text = are_text, values = table$value, fitted = fitted
   )
   X <- nan_as_na(named_array(found, levels(keys[[1]])))
-  c(wrapped(X), list(unsorted = is.unsorted(samples)))
+  replace(wrapped(X), "unsorted", is.unsorted(samples))
 }
 
 check_values <- function(values) {

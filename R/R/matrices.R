@@ -25,7 +25,7 @@ like_fit <- function(X, fit) {
   if (!is_table(X)) {
     return(as_matrices(X))
   }
-  if (!flat || all(dim(X) == fit$dim)) {
+  if (!flat || (all(dim(X) == fit$dim) && !any(colnames(X) %in% fit$features))) {
     return(one_matrix(X))
   }
   from_flat(as.matrix(in_column_order(X, fit$features)), fit$dim)
@@ -46,7 +46,10 @@ wrapped <- function(X) {
       "data frame with the columns sample, row, column and value."
     )
   }
-  list(values = X, rows = dimnames(X)[[1]], columns = dimnames(X)[[2]])
+  if (anyNA(unlist(dimnames(X)[1:2]))) fail("A row or column of X has NA for its name.")
+  list(
+    values = X, rows = dimnames(X)[[1]], columns = dimnames(X)[[2]], unsorted = attr(X, "unsorted")
+  )
 }
 
 one_matrix <- function(X) {

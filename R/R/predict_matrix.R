@@ -49,6 +49,9 @@ predict.smmk_matrix <- function(object, rows = NULL, columns = NULL, newdata = N
 
 pairs_in <- function(fit, rows, columns) {
   if (is.null(rows) != is.null(columns)) fail("Give both rows and columns, or neither.")
+  if (length(setdiff(c(length(rows), length(columns)), 1)) > 1) {
+    fail("rows and columns are taken in pairs, so give as many of each, or just one.")
+  }
   if (!is.null(rows)) list(positions_in(rows, fit, 1), positions_in(columns, fit, 2))
 }
 

@@ -5,22 +5,56 @@
 in_sample_order <- function(X, ...) {
   arguments <- list(...)
   samples <- dimnames(X$values)[[3]]
-  first <- NULL
-  for (name in names(given(...))) {
-    own <- sample_names(arguments[[name]])
-    if (is.null(samples)) {
-      if (is.null(first)) first <- own
-      if (!identical(own, first) && identical(sort(own), sort(first))) another_order(name)
-    } else if (any(samples %in% own)) {
+  names <- lapply(given(...), sample_names)
+  if (is.null(samples)) {
+    check_one_order(names)
+    return(arguments)
+  }
+  for (name in names(names)) check_row_numbers(arguments[[name]], samples, name)
+  unclear <- isTRUE(X$unsorted) || any(vapply(names, is_another_order, TRUE, samples))
+  for (name in names(names)) {
+    if (any(samples %in% names[[name]]) || (are_words(samples) && are_words(names[[name]]))) {
       arguments[[name]] <- by_name(arguments[[name]], samples, name)
-    } else if (isTRUE(X$unsorted)) {
-      fail(
-        "The samples of X are not sorted, so it is unclear how ", name, " pairs up with them. ",
-        "Name it by sample, or sort both."
-      )
+    } else if (unclear) {
+      unclear_order(name)
     }
   }
-  arguments
+  structure(arguments, unclear = unclear)
+}
+
+check_one_order <- function(names) {
+  names <- Filter(length, names)
+  for (name in names(names)) {
+    if (is_another_order(names[[name]], names[[1]])) another_order(name)
+  }
+}
+
+is_another_order <- function(own, samples) {
+  !identical(own, samples) && identical(sort(own), sort(samples))
+}
+
+# Numbers that match nothing are most likely what subsetting has left behind.
+are_words <- function(names) {
+  !all(grepl("^[0-9.]+$", names))
+}
+
+unclear_order <- function(name) {
+  fail(
+    "The samples of X are not sorted, or not in the order of the other arguments, so it is ",
+    "unclear how ", name, " pairs up with them. Name it by sample, or put all in one order."
+  )
+}
+
+# Sorting a data frame leaves it with numbers for row names, which need not identify anything.
+check_row_numbers <- function(value, wanted, name) {
+  numbers <- if (is.data.frame(value) && .row_names_info(value) > 0) attr(value, "row.names")
+  moves <- is.integer(numbers) && any(numbers %in% wanted) && !identical(rownames(value), wanted)
+  if (moves && (is.unsorted(numbers) || length(numbers) == length(wanted))) {
+    fail(
+      "The row names of ", name, " are numbers that would reorder it. If they identify the rows, ",
+      "make them text with as.character(); if not, set them to NULL."
+    )
+  }
 }
 
 another_order <- function(name) {
@@ -33,9 +67,13 @@ by_name <- function(value, samples, name) {
   if (identical(own, samples)) {
     return(value)
   }
+  check_row_numbers(value, samples, name)
   order <- match(samples, own)
   if (anyNA(order)) {
-    fail(name, " has nothing for the sample ", sQuote(samples[is.na(order)][1], FALSE), ".")
+    fail(
+      name, " has nothing for the sample ", sQuote(samples[is.na(order)][1], FALSE), ".",
+      if (all(is.na(order))) " To pair them by position, remove its names."
+    )
   }
   if (anyDuplicated(own)) another_order(name)
   if (length(dim(value)) < 2) value[order] else value[order, , drop = FALSE]

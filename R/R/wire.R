@@ -11,6 +11,7 @@ encode <- function(value) {
     node("factor", lapply(list(as.integer(value), levels(value), is.ordered(value)), encode))
   } else if (is.list(value)) {
     kind <- if (is.data.frame(value)) "frame" else "list"
+    if (kind == "frame") value <- lapply(value, plain_column)
     node(kind, unname(lapply(value, encode)), names = names(value))
   } else if (is.character(value)) {
     node("character", list(raw_strings(value), as.raw(is.na(value))), dim(value))
@@ -20,6 +21,14 @@ encode <- function(value) {
   } else {
     fail("smmk cannot use a value of type ", typeof(value), ".")
   }
+}
+
+# Times go as days, whatever their class and units; and scale() makes a matrix of one column.
+plain_column <- function(column) {
+  if (inherits(column, c("Date", "POSIXt"))) column <- as.POSIXct(column) - .POSIXct(0)
+  if (inherits(column, "difftime")) column <- as.numeric(column, units = "days")
+  if (NCOL(column) > 1) fail("A column of a data frame is a matrix. Give each its own column.")
+  if (is.matrix(column)) column[, 1] else column
 }
 
 # writeBin() copies what it is given twice, and takes no more than 2 GB. Small pieces stay in cache.

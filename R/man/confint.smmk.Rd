@@ -9,7 +9,7 @@
 \arguments{
 \item{object}{A linear fit from \code{\link[=smmk]{smmk()}} or \code{\link[=matrix_classifier]{matrix_classifier()}}.}
 
-\item{parm}{Names or positions of the terms in \code{\link[=coef_table]{coef_table()}}; by default all.}
+\item{parm}{Names or positions of the terms in \code{\link[=tidy.smmk]{tidy.smmk()}}; by default all.}
 
 \item{level}{Of the intervals, between 0 and 1.}
 
@@ -21,6 +21,13 @@ A matrix with a row for each covariate and entry of B.
 \description{
 These are the intervals that \code{\link[=intervals]{intervals()}} has added to the fit at this level, or else new ones.
 }
+\section{Units}{
+
+Effects are on the score, which is about log odds for classes. For a continuous response it is
+the logit of y's place within its range, so they are not in the units of y. An interval that
+would miss the model's own estimate is stretched to reach it.
+}
+
 \examples{
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 data <- make_low_rank(100, dim = c(3, 3), rank = 1)

@@ -92,7 +92,7 @@ tables then show.
 }
 \details{
 \itemize{
-\item \code{cross_validate()} adds \code{cross_validation}, whose \code{scores} are unbiased, since the tuning is
+\item \code{cross_validate()} adds \code{cross_validation}, whose \code{scores} are held out, with the tuning
 repeated without each fold. It also has the scores \code{by_fold}, and the \code{predictions}.
 \item \code{permutation_test()} adds \code{permutation_test}, with the \code{p_value} of "X is unrelated to y, given
 the covariates", and the family-wise \code{row_p_values}, \code{column_p_values} and \code{entry_p_values}.

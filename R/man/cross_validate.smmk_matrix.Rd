@@ -34,7 +34,7 @@ After a fit to numeric identifiers, numbers are those identifiers.}
 The fit.
 }
 \description{
-\code{cross_validate()} adds \code{cross_validation} to the fit: unbiased \code{scores}, for which the whole fit
+\code{cross_validate()} adds \code{cross_validation} to the fit: held-out \code{scores}, for which the whole fit
 is repeated without each fold, and the held-out \code{predictions}. \code{intervals()} adds \code{intervals}:
 the \code{prediction}, with the ends \code{prediction_low} and \code{prediction_high} of its credible interval.
 }

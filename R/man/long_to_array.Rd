@@ -19,7 +19,8 @@ long_to_array(
 for each blood test, they become the rows, and \code{row} must be left out.}
 }
 \value{
-A d1 x d2 x n array with dimnames.
+A d1 x d2 x n array with dimnames. If its samples are not sorted, it has the attribute
+\code{unsorted}, and whatever goes with them must be named.
 }
 \description{
 A data frame with the columns \code{sample}, \code{row}, \code{column} and \code{value} can be passed as \code{X} as it

@@ -5,6 +5,7 @@
 \alias{print.summary.smmk}
 \alias{print.smmk}
 \alias{coef.smmk}
+\alias{update.smmk}
 \alias{coef_table}
 \alias{importance_table}
 \title{Describe a fit}
@@ -17,16 +18,20 @@
 
 \method{coef}{smmk}(object, ...)
 
+\method{update}{smmk}(object, ..., evaluate = TRUE)
+
 coef_table(fit)
 
 importance_table(fit, side = "rows")
 }
 \arguments{
-\item{...}{Not used; an error, so that no argument is ignored.}
+\item{...}{For \code{update()}, the arguments to change. Otherwise an error.}
 
 \item{x, object, fit}{A fitted model.}
 
 \item{digits}{For the table of parts.}
+
+\item{evaluate}{Whether \code{update()} fits, or only returns the call.}
 
 \item{side}{\code{"rows"} or \code{"columns"}.}
 }
@@ -44,6 +49,13 @@ leading rows, columns and entries, and whatever inference has found.
 with the level, and there is a third axis. Three or more classes add a last axis. The rest of the
 score is in the fit's \code{intercept} and \code{covariate_coef}.
 }
+\section{Units}{
+
+Effects are on the score, which is about log odds for classes. For a continuous response it is
+the logit of y's place within its range, so they are not in the units of y. An interval that
+would miss the model's own estimate is stretched to reach it.
+}
+
 \examples{
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 serology <- load_covid_serology()

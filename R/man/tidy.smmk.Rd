@@ -58,7 +58,8 @@ level), with its \code{term}, \code{row}, \code{column}, \code{estimate} and \co
 network has each edge once. For kernels and probability matrices, the entries give way to the
 \code{importance} of each row and column.
 
-\code{glance()} has one row. For an average, \code{model} lists the parts, and \code{rank}, \code{lam} and \code{loss}
+\code{glance()} has one row; \code{nobs} leaves out samples of weight zero.
+For an average, \code{model} lists the parts, and \code{rank}, \code{lam} and \code{loss}
 are \code{NA}, since no one value describes it.
 
 \code{augment()} has a row for each sample, or each entry of a probability matrix, with \code{.fitted}
@@ -67,6 +68,13 @@ and, as they apply, \code{.observed}, \code{.resid}, \code{.class}, \code{.lower
 \description{
 Methods for broom's generics.
 }
+\section{Units}{
+
+Effects are on the score, which is about log odds for classes. For a continuous response it is
+the logit of y's place within its range, so they are not in the units of y. An interval that
+would miss the model's own estimate is stretched to reach it.
+}
+
 \examples{
 \dontshow{if (has_smmk() && requireNamespace("generics", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 serology <- load_covid_serology()

@@ -10,6 +10,7 @@ from scipy import sparse
 from smmk.bridge.arguments import names, option, vector
 from smmk.inputs.containers import NamedMatrices
 from smmk.inputs.labels import has_numbers
+from smmk.inputs.side_covariates import BY_POSITION
 from smmk.search.state import State
 
 _SIDES = ("row", "column")
@@ -88,7 +89,7 @@ def side_covariates(given: dict[str, Any] | None) -> pd.DataFrame | None:
     if given is None:
         return None
     if given["labels"] is None:
-        return given["table"]
+        return given["table"].rename_axis(BY_POSITION)
     return given["table"].set_axis(pd.Index(option(vector(given["labels"]))))
 
 

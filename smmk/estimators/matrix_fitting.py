@@ -121,7 +121,7 @@ def check_stores_zeros(entries: Entries) -> None:
         raise ValueError(
             "The stored entries are all ones, and entries that are not stored count as "
             "missing, so there is nothing to tell apart. If they are zeros, "
-            "pass unstored='zero'."
+            "fit with unstored='zero'."
         )
 
 

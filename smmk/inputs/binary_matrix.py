@@ -29,7 +29,7 @@ def read_entries(
         stored = Y.tocoo()
         return from_triplets((stored.row, stored.col, stored.data), Y.shape, unstored, network)
     if is_graph(Y):
-        entries = graph_entries(Y)
+        entries = graph_entries(Y, network)
         _check_shape(entries.shape, shape)
         return entries
     if (parts := triplet_parts(Y, shape)) is not None:

@@ -25,14 +25,14 @@ def is_undirected(Y: Any) -> bool:
     return is_graph(Y) and not Y.is_directed() and not _parts(Y)
 
 
-def graph_entries(graph: Any) -> Entries:
+def graph_entries(graph: Any, undirected: bool) -> Entries:
     """An edge is a one, and any other pair of different nodes a zero."""
     parts = _parts(graph)
     nodes = parts or [list(graph)] * 2
     shape = len(nodes[0]), len(nodes[1])
     check_bytes(100.0 * shape[0] * shape[1], MAX_DENSE_BYTES, "This graph", "Sample its non-edges.")
     rows, columns = ({node: k for k, node in enumerate(side)} for side in nodes)
-    matrix, both_ways = np.zeros(shape), bool(parts) or not graph.is_directed()
+    matrix, both_ways = np.zeros(shape), undirected or bool(parts) or not graph.is_directed()
     for a, b, weight in graph.edges(data="weight", default=1):
         if not weight > 0:
             raise ValueError(

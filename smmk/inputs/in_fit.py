@@ -55,7 +55,7 @@ def read_in_fit(
     if (parts := triplet_parts(Y, shape)) is not None:
         places = [_positions(parts[k], shape, labels, k) for k in (0, 1)]
         return replace(from_triplets((*places, parts[2]), shape, unstored, network), labels=labels)
-    entries = read_entries(Y, None, unstored, network and is_sparse(Y))
+    entries = read_entries(Y, None, unstored, network and (is_sparse(Y) or is_graph(Y)))
     entries = _placed(_placed(entries, shape, labels, 0), shape, labels, 1)
     return entries.without_blanks() if network and not is_sparse(Y) else entries
 

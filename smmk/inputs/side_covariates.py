@@ -14,7 +14,7 @@ from smmk.runtime.arrays import Array
 
 SIDES = ("row", "column")
 
-_OF_ARRAY = "position"  # names the index that an array is given, which has no labels in it
+BY_POSITION = "position"  # names the index that an array is given, which has no labels in it
 _FURTHEST = 100  # times as far out as in the fit, beyond which a value is surely an error
 
 
@@ -92,7 +92,7 @@ def as_table(covariates: Any, names: Names = None) -> pd.DataFrame | None:
         raise ValueError(f"Covariates must have a line for each row or column; got {covariates!r}.")
     table = pd.DataFrame(covariates)
     if not isinstance(covariates, (pd.Series, pd.DataFrame, Mapping)):
-        table = table.rename_axis(_OF_ARRAY)
+        table = table.rename_axis(BY_POSITION)
     elif isinstance(covariates, pd.Series) and _has_names(table.index, names):
         table = table.T.infer_objects()
         table = table.reset_index(drop=True) if covariates.name is None else table
@@ -123,7 +123,9 @@ def in_order_of(
     wanted = pd.RangeIndex(length) if labels is None else labels
     have, need = as_text(table.index), as_text(wanted)
     by_position = ordered and (not is_labelled(table) or is_numbering(wanted))
-    by_number = table.index.name != _OF_ARRAY and not is_numbering(wanted) and need.isin(have).all()
+    by_number = (
+        table.index.name != BY_POSITION and not is_numbering(wanted) and need.isin(have).all()
+    )
     if by_position and by_number:
         if len(table) == length:  # the numbering is as likely to come from reset_index
             raise ValueError(
