@@ -215,8 +215,9 @@ def large(options):
         "19 logistic levels, rank 5": ProbabilityMatrix(loss="logistic", **ladder),
         "19 hinge levels, rank 5": ProbabilityMatrix(loss="hinge", **ladder),
     }.items():
-        tenth, _ = traced(model.fit, (rows[::10], columns[::10], values[::10]))
-        seconds, peak = traced(model.fit, (rows, columns, values))
+        _, peak = traced(model.fit, (rows, columns, values))  # which also compiles what is needed
+        tenth, _ = timed(model.fit, (rows[::10], columns[::10], values[::10]))
+        seconds, _ = timed(model.fit, (rows, columns, values))
         yield {
             "fit": name,
             "seconds": seconds,

@@ -15,6 +15,8 @@ def _cell(value):
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, Real):
+        if 1 <= value < 1.1:  # a ratio that is nearly even needs another digit
+            return f"{value:.3f}"
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}" if value else "0"
     return str(value).replace("_", " ")
 
