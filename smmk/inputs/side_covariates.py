@@ -20,7 +20,7 @@ _FURTHEST = 100  # times as far out as in the fit, beyond which a value is surel
 
 @dataclass(frozen=True)
 class SideCovariates:
-    """They are standardised, and then scaled to a total variance of one."""
+    """They are standardised, and then scaled to a total variance of about one."""
 
     code: CovariateCode
     scales: Array
@@ -39,6 +39,10 @@ class SideCovariates:
                 encoded[:, k] = without_wild_samples(column, table.index.to_numpy(), what).ravel()
         means, spreads = encoded.mean(axis=0), encoded.std(axis=0)[1:]
         varies = spreads > 1e-13 * np.abs(means[1:])
+        # A rare level is no reason to expect a large effect, so all indicators count as even ones.
+        low, high = encoded.min(axis=0), encoded.max(axis=0)
+        is_binary = ((encoded == low) | (encoded == high)).all(axis=0)
+        spreads = np.where(is_binary[1:], (high - low)[1:] / 2, spreads)
         scales = 1 / np.where(varies, spreads * np.sqrt(max(varies.sum(), 1)), np.inf)
         code = CovariateCode(code.columns, code.levels, means)
         return cls(code, scales, (encoded - means)[:, 1:] * scales)
