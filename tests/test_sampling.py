@@ -1,7 +1,10 @@
 """The sampler of a probability matrix, against answers that owe nothing to it."""
 
+import sys
+
 import numpy as np
 import pytest
+from processes import run
 from scipy.special import expit, softmax
 
 from smmk import ProbabilityMatrix
@@ -117,3 +120,16 @@ def test_the_result_depends_on_neither_cores_nor_the_order_of_triplets():
     listed = ProbabilityMatrix(random_state=0, n_jobs=1).fit((rows, columns, Y[rows, columns]))
     whole = ProbabilityMatrix(random_state=0, n_jobs=2).fit(Y)
     np.testing.assert_array_equal(listed.probability_, whole.probability_)
+
+
+SEEDED_FIT = """
+import smmk
+Y = smmk.datasets.make_probability_matrix((40, 30), random_state=0).Y
+model = smmk.ProbabilityMatrix(random_state=0).fit(Y)
+print(model.probability_.sum(), model.predict_rows(Y[0]).sum())
+"""
+
+
+def test_a_seed_gives_one_result_before_and_after_the_code_is_cached(tmp_path):
+    fresh, cached = (run(sys.executable, "-c", SEEDED_FIT, NUMBA_CACHE_DIR=tmp_path) for _ in "12")
+    assert fresh == cached

@@ -43,12 +43,21 @@ class _OptionalCache(FunctionCache):
             os.remove(self._cache_file._index_path)
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first use, release the GIL, and keep the machine code on disk."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher: Any = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # numba found no writable folder
         dispatcher._cache = _OptionalCache(function)  # where `cache=True` puts numba's own
     return dispatcher
+
+
+def repeatable(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiled so that it rounds alike whether its caller is fresh or comes from the cache.
+
+    A cached caller has its own copy of what it calls, with sums in another order. A Markov chain
+    would turn that into another result for the same seed.
+    """
+    return compiled(function, forceinline=True)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

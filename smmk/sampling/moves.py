@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from smmk.runtime.arrays import Array, compiled, inlined
+from smmk.runtime.arrays import Array, inlined, repeatable
 
 f32 = np.float32
 
@@ -105,7 +105,7 @@ def _knot(score: Any) -> Any:
     return min(max((score + f32(REACH)) * f32(PER_UNIT), f32(0)), f32(KNOTS - 1))
 
 
-@compiled
+@repeatable
 def _evaluate(
     at: Gathered, codes: Array, table: Array, begin: int, end: int, x: Array, gradient: Array
 ) -> Any:
@@ -141,7 +141,7 @@ def _evaluate(
     return total
 
 
-@compiled
+@repeatable
 def _gather(seen: Observed, features: Array, columns: Array, at: Gathered) -> None:
     for m in range(len(seen.columns)):
         column = seen.columns[m]
@@ -161,7 +161,7 @@ def _next_place(place: int, shares: Array, rng: Generator) -> int:
     return place
 
 
-@compiled
+@repeatable
 def _choice(weights: Array, rng: Generator) -> int:
     left = rng.random() * weights.sum()
     for k in range(len(weights) - 1):
@@ -171,7 +171,7 @@ def _choice(weights: Array, rng: Generator) -> int:
     return len(weights) - 1
 
 
-@compiled
+@repeatable
 def _move_rows(
     seen: Observed, at: Gathered, table: Array, noise: Array, means: Array, curve: Array,
     places: Array, shares: Array, curvature: Array, steps: Array, rate: float, rng: Generator,
@@ -220,7 +220,7 @@ def _move_rows(
         steps[i] = _tuned(steps[i], accepted, rate, _LONGEST_STEP)
 
 
-@compiled
+@repeatable
 def _move_together(
     seen: Observed, at: Gathered, table: Array, rows: Rows, noise: Array, to_basis: Array,
     curvature: Array, rate: float, rng: Generator,
@@ -293,19 +293,19 @@ def _move_together(
                 rows.x[i, k] = x[i, k]
 
 
-@compiled
+@repeatable
 def _place_on_curve(rows: Rows, curve: Array) -> None:
     for t in range(curve.shape[1]):
         for i in range(len(rows.places)):
             rows.terms[t, i] = curve[rows.places[i], t]
 
 
-@compiled
+@repeatable
 def _chi_square(degrees: float, rng: Generator) -> float:
     return 2 * rng.standard_gamma(degrees / 2)
 
 
-@compiled
+@repeatable
 def _draw_coef(rows: Rows, bends: int, rng: Generator) -> None:
     count, width = rows.coef.shape
     products = rows.terms @ (rows.x - rows.terms.T @ rows.coef)
@@ -322,7 +322,7 @@ def _draw_coef(rows: Rows, bends: int, rng: Generator) -> None:
                 products[later, k] -= gram[t, later] * change
 
 
-@compiled
+@repeatable
 def _draw_spread(rows: Rows, residuals: Array, rng: Generator) -> None:
     """Proposed from the likelihood, and judged by the half-normal prior."""
     for k in range(len(rows.spread)):
@@ -334,7 +334,7 @@ def _draw_spread(rows: Rows, residuals: Array, rng: Generator) -> None:
             rows.spread[k] = max(np.sqrt(variance), _LEAST_SPREAD * rows.sizes[k])
 
 
-@compiled
+@repeatable
 def _draw_scale(sizes: Array, expected: Array, shape: float, rng: Generator) -> float:
     """What multiplies the squares of the expected sizes. Its gamma prior has a mean of one."""
     rate = shape
@@ -343,7 +343,7 @@ def _draw_scale(sizes: Array, expected: Array, shape: float, rng: Generator) -> 
     return rng.standard_gamma(shape + len(sizes) * _SIZE_DEGREES / 2) / rate
 
 
-@compiled
+@repeatable
 def _draw_sizes(rows: Rows, expected: Array, bends: int, rng: Generator) -> None:
     count, width = rows.coef.shape
     of_effect = _draw_scale(rows.sizes[:1], expected[:1], _EFFECT_SHAPE, rng)
@@ -364,7 +364,7 @@ def _draw_sizes(rows: Rows, expected: Array, bends: int, rng: Generator) -> None
             rows.term_sizes[t] = size
 
 
-@compiled
+@repeatable
 def draw_distribution(rows: Rows, prior: Prior, rng: Generator) -> None:
     """Gibbs draws of everything that says how x is distributed, given x."""
     bends = prior.curve.shape[1]
@@ -378,7 +378,7 @@ def draw_distribution(rows: Rows, prior: Prior, rng: Generator) -> None:
     _place_on_curve(rows, prior.curve)
 
 
-@compiled
+@repeatable
 def _draw_places(rows: Rows, curve: Array, residuals: Array, rng: Generator) -> None:
     n_places, width = curve.shape
     whitened = np.empty((width, n_places), f32)
@@ -404,7 +404,7 @@ def _draw_places(rows: Rows, curve: Array, residuals: Array, rng: Generator) -> 
         rows.shares[place] = rng.standard_gamma(_EVEN_SHARES + counts[place])
 
 
-@compiled
+@repeatable
 def _basis_for(columns: Array, counts: Array, used: Array, spread: Array) -> tuple:
     """A basis in which x's noise is standard normal and a typical row's information diagonal.
 
@@ -426,7 +426,7 @@ def _basis_for(columns: Array, counts: Array, used: Array, spread: Array) -> tup
     return features @ turn, turn, values, before
 
 
-@compiled
+@repeatable
 def _move_side(
     seen: Observed, rows: Rows, other: Observed, columns: Array, link: Link, prior: Prior,
     at: Gathered, rate: float, together: bool, rng: Generator,
@@ -457,7 +457,7 @@ def _move_side(
         _move_together(seen, at, link.table, rows, noise, to_basis, before, rate, rng)
 
 
-@compiled
+@repeatable
 def _count_scores(seen: Observed, rows: Array, columns: Array, used: Array) -> Array:
     """The zeros and ones at each knot, which are all that the link's likelihood needs."""
     counts = np.zeros(2 * KNOTS + 1)
@@ -474,7 +474,7 @@ def _count_scores(seen: Observed, rows: Array, columns: Array, used: Array) -> A
     return counts
 
 
-@compiled
+@repeatable
 def _link_fit(weights: Array, prior: Prior, counts: Array, values: Array) -> float:
     """The log likelihood. It writes the link that these weights make into `values`."""
     total, fit = 0.0, 0.0
@@ -493,7 +493,7 @@ def _link_fit(weights: Array, prior: Prior, counts: Array, values: Array) -> flo
     return fit
 
 
-@compiled
+@repeatable
 def tabulate(values: Array, table: Array) -> None:
     for knot in range(KNOTS):
         table[0, knot], table[0, KNOTS + knot] = np.log(1 - values[knot]), np.log(values[knot])
@@ -503,7 +503,7 @@ def tabulate(values: Array, table: Array) -> None:
             table[1, place] = table[0, place + 1] - table[0, place]
 
 
-@compiled
+@repeatable
 def _draw_link(link: Link, prior: Prior, counts: Array, rate: float, rng: Generator) -> float:
     """Random-walk steps of the weights, of which the first is fixed. Returns the log likelihood."""
     fit = _link_fit(link.weights, prior, counts, link.values)
@@ -529,7 +529,7 @@ def _draw_link(link: Link, prior: Prior, counts: Array, rate: float, rng: Genera
     return fit
 
 
-@compiled
+@repeatable
 def advance(
     by_row: Observed, rows: Rows, by_column: Observed, columns: Rows, link: Link, prior: Prior,
     at: Gathered, rate: float, rng: Generator, fits: Array, kept: tuple, slots: Array,
@@ -539,10 +539,15 @@ def advance(
     Each writes its log likelihood into `fits`; and its draw into `kept`, if its slot is not -1.
     """
     of_rows, of_columns, links = kept
+    seen, sides = (by_row, by_column), (rows, columns)
     for turn in range(len(fits)):
-        for first in (True, False):  # each side moves as a whole once a round
-            _move_side(by_row, rows, by_column, columns.x, link, prior, at, rate, first, rng)
-            _move_side(by_column, columns, by_row, rows.x, link, prior, at, rate, not first, rng)
+        for half in range(4):
+            own, other = half % 2, 1 - half % 2
+            together = half in (0, 3)  # each side moves as a whole once a round
+            _move_side(
+                seen[own], sides[own], seen[other], sides[other].x, link, prior, at, rate, together,
+                rng,
+            )  # fmt: skip
         counts = _count_scores(by_row, rows.x, columns.x, prior.used)
         fits[turn] = _draw_link(link, prior, counts, rate, rng)
         slot = slots[turn]
@@ -553,7 +558,7 @@ def advance(
                 links[slot, knot] = link.values[knot]
 
 
-@compiled
+@repeatable
 def keep(rows: Rows, kept: SideDraws, slot: int) -> None:
     for k in range(len(rows.spread)):
         kept.spread[slot, k] = rows.spread[k]
@@ -565,12 +570,12 @@ def keep(rows: Rows, kept: SideDraws, slot: int) -> None:
         kept.shares[slot, place] = rows.shares[place] / rows.shares.sum()
 
 
-@compiled
+@repeatable
 def basis_for_new_rows(columns: Array, spread: Array) -> tuple:
     return _basis_for(columns, np.ones(len(columns), f32), np.ones(len(spread), f32), spread)
 
 
-@compiled
+@repeatable
 def draw_new_row(
     seen: Observed, means: Array, given: tuple, restarts: Array, rng: Generator, out: Array
 ) -> None:
@@ -601,7 +606,7 @@ def draw_new_row(
         noise = noise @ turns[s].T
 
 
-@compiled
+@repeatable
 def probabilities(
     left: Array, right: Array, links: Array, rows: Array, columns: Array, out: Array
 ) -> None:
