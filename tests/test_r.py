@@ -44,7 +44,7 @@ fits <- list(
   smmk(X, y > 0, 2, 0.01, 6, "hinge", "separate", kernel = "rbf")
 )
 votes <- probability_matrix(X[, 1, ] > 0, 2, 1e-4, 6, "logistic", "separate", rule = "interpolate")
-sampled <- probability_matrix(X[, 2, ] > 0, n_draws = 40, column_covariates = y, random_state = 0)
+sampled <- probability_matrix(X[, 2, ] > 0, n_draws = 4000, column_covariates = y, random_state = 0)
 writeBin(c(
   sapply(fits, predict, X), fitted(votes), predict(load_model("from_python"), X), fitted(sampled)
 ), "out")
@@ -72,14 +72,14 @@ def test_r_and_python_give_the_same_numbers_and_read_each_others_files(data, lib
         .predict_proba(X)[:, 1],
         votes.probability_.ravel("F"),
         tuned.predict_proba(X)[:, 1],
-        smmk.ProbabilityMatrix(n_draws=40, random_state=0)
-        .fit(X[:, :, 1].T > 0, column_covariates=y)
-        .probability_.ravel("F"),
     ]
+    sampled = smmk.ProbabilityMatrix(n_draws=4000, random_state=0)
+    sampled = sampled.fit(X[:, :, 1].T > 0, column_covariates=y).probability_.ravel("F")
     run("Rscript", "-e", SAME_FITS, cwd=tmp_path, R_LIBS=library)
-    np.testing.assert_allclose(
-        np.fromfile(tmp_path / "out"), np.concatenate(expected), rtol=0, atol=1e-10
-    )
+    exact, drawn = np.split(np.fromfile(tmp_path / "out"), [-len(sampled)])
+    np.testing.assert_allclose(exact, np.concatenate(expected), rtol=0, atol=1e-10)
+    # R may bring another BLAS into the process, whose rounding sends a chain another way.
+    np.testing.assert_allclose(drawn, sampled, atol=0.04)
     np.testing.assert_allclose(
         smmk.load(tmp_path / "from_r").coef_, tuned.coef_, rtol=0, atol=1e-10
     )

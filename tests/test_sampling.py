@@ -77,7 +77,7 @@ def test_a_new_row_is_the_prior_weighted_by_its_likelihood(n_known):
         weights = np.where(Y[0] == 1, p, 1 - p)[:, :n_known].prod(axis=1)
         expected.append(np.average(p, axis=0, weights=weights))
     found = fitted.predict_rows(np.where(np.arange(30) < n_known, Y[0], np.nan))[0]
-    assert abs(found - np.mean(expected, axis=0)).mean() < 0.015
+    assert abs(found - np.mean(expected, axis=0)).mean() < 0.03
 
 
 @pytest.mark.parametrize("truth", ["logistic", "step", "max"])

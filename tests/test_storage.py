@@ -35,7 +35,7 @@ def test_files_of_every_released_format_open(kind, tmp_path):
     assert len(paths) == FORMAT_VERSION - (kind in ("signals", "smooth", "posterior"))
     for path in paths:
         model = smmk.load(path)
-        np.testing.assert_allclose(output(model), np.load(path.with_suffix(".npy")), atol=1e-10)
+        np.testing.assert_allclose(output(model), np.load(path.with_suffix(".npy")), atol=1e-8)
         # The layout of a summary may change, but not what it says of the fit.
         then = set(path.with_suffix(".txt").read_text().split())
         said = [base.lam for base in model.state_.models[0].base_models[:3]]

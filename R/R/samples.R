@@ -13,7 +13,7 @@ in_sample_order <- function(X, ...) {
   for (name in names(names)) check_row_numbers(arguments[[name]], samples, name)
   unclear <- isTRUE(X$unsorted) || any(vapply(names, is_another_order, TRUE, samples))
   for (name in names(names)) {
-    if (any(samples %in% names[[name]]) || (are_words(samples) && are_words(names[[name]]))) {
+    if (goes_by_name(names[[name]], samples)) {
       arguments[[name]] <- by_name(arguments[[name]], samples, name)
     } else if (unclear) {
       unclear_order(name)
@@ -34,8 +34,9 @@ is_another_order <- function(own, samples) {
 }
 
 # Numbers that match nothing are most likely what subsetting has left behind.
-are_words <- function(names) {
-  !all(grepl("^[0-9.]+$", names))
+goes_by_name <- function(own, samples) {
+  are_words <- function(names) !all(grepl("^[0-9.]+$", names))
+  any(samples %in% own) || (are_words(samples) && are_words(own))
 }
 
 unclear_order <- function(name) {
