@@ -19,7 +19,10 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from smmk import bridge
-from smmk.bridge import operations, wire
+from smmk.bridge import wire
+from smmk.bridge.arguments import matrices as read_r_array
+from smmk.bridge.arguments import state_of
+from smmk.bridge.description import describe
 from smmk.estimators.base import Estimator
 from smmk.estimators.loading import read_estimator
 from smmk.inputs.containers import NamedMatrices, gathered
@@ -121,7 +124,7 @@ def _plain_to_r(value: Any) -> Any:
 def _fit_to_r(estimator: Any) -> Any:
     if not isinstance(estimator, Estimator):
         raise ValueError(f"to_r takes one of smmk's models, not a {type(estimator).__name__}.")
-    return _package["new_fit"](_plain_to_r(operations.describe(operations.state_of(estimator))))
+    return _package["new_fit"](_plain_to_r(describe(state_of(estimator))))
 
 
 def _names(index: pd.Index | None) -> list[str] | None:
@@ -175,7 +178,7 @@ def from_r(value: Any) -> Any:
     if "X" not in plain:
         other = plain["other"]
         return other.copy() if isinstance(other, np.ndarray) else other
-    X = operations.matrices(plain["X"])
+    X = read_r_array(plain["X"])
     matrices: Any = np.array(X.values, order="C")  # a copy, since R may free its own
     if X.rows or X.columns:
         matrices = [pd.DataFrame(matrix, X.rows, X.columns) for matrix in matrices]

@@ -10,6 +10,7 @@ import pandas as pd
 from smmk.bridge.arguments import restore
 from smmk.inference.results import CrossValidation
 from smmk.inputs.labels import has_numbers
+from smmk.inputs.side_covariates import SIDES
 from smmk.reporting import tables
 from smmk.reporting.coefficients import covariate_effects, level_coefficients, main_coefficients
 from smmk.reporting.frames import Frames
@@ -135,7 +136,7 @@ def result_fields(state: State, result: Any) -> dict[str, Any]:
 def _from_one(state: State, predictions: pd.DataFrame) -> pd.DataFrame:
     counted = ["fold"]
     if state.of_entries:
-        sides = zip(("row", "column"), state.labels, strict=True)
+        sides = zip(SIDES, state.labels, strict=True)
         counted += [side for side, labels in sides if labels is None]
     elif predictions["sample"].dtype.kind == "i":
         counted.append("sample")

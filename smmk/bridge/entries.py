@@ -10,10 +10,8 @@ from scipy import sparse
 from smmk.bridge.arguments import names, option, vector
 from smmk.inputs.containers import NamedMatrices
 from smmk.inputs.labels import has_numbers
-from smmk.inputs.side_covariates import BY_POSITION
+from smmk.inputs.side_covariates import BY_POSITION, SIDES
 from smmk.search.state import State
-
-_SIDES = ("row", "column")
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ def entries(Y: dict[str, Any] | None, fitted: State | None = None) -> Any:
         return NamedMatrices(stored, rows, columns)
     if fitted is not None:
         for axis in np.flatnonzero(Y["placed"]):
-            table[_SIDES[axis]] = keys_at(fitted, int(axis), table[_SIDES[axis]])
+            table[SIDES[axis]] = keys_at(fitted, int(axis), table[SIDES[axis]])
     return table
 
 

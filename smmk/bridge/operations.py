@@ -7,12 +7,10 @@ import pandas as pd
 
 from smmk import __version__, datasets
 from smmk.bridge import binary_matrix, description, plots, samples
-from smmk.bridge.arguments import matrices, options_of, restore, state_of
+from smmk.bridge.arguments import options_of, restore, state_of
 from smmk.bridge.description import describe
 from smmk.estimators import loading
 from smmk.estimators.scaler import MatrixScaler
-
-__all__ = ["OPERATIONS", "describe", "matrices", "state_of"]
 
 
 def save(state: bytes, path: str) -> None:

@@ -13,6 +13,7 @@ from smmk.estimators.matrix_fitting import MatrixData, posterior_of, probabiliti
 from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
 from smmk.inference.results import CrossValidation
 from smmk.inputs.labels import in_sample_order
+from smmk.inputs.side_covariates import SIDES
 from smmk.runtime.arrays import Array
 from smmk.runtime.jobs import Jobs
 from smmk.sampling.new_rows import predict_rows
@@ -118,8 +119,7 @@ def validate(
         observed, predicted[:, None], rates[fold, None], np.ones(len(held)), fold, units
     )
     lines = {
-        name: entries.names(k).to_numpy()[entries.pairs[held, k]]
-        for k, name in enumerate(("row", "column"))
+        name: entries.names(k).to_numpy()[entries.pairs[held, k]] for k, name in enumerate(SIDES)
     }
     order, kind = np.argsort(held, kind="stable"), Kind(classifies=True, has_ladder=True)
     table = pd.DataFrame(lines | {"fold": fold, "observed": observed, "predicted": predicted})

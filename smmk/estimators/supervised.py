@@ -165,15 +165,19 @@ class SupervisedEstimator(Estimator):
         return read_vector(y, "y", n), predicted, read_weights(sample_weight, n)
 
     def _margins(self, X: Any, covariates: Any) -> Array:
-        pairs = zip(self._state.models, self._scores(X, covariates), strict=True)
+        return self._margins_of(*self._read_new(X, covariates))
+
+    def _margins_of(self, X: Array, covariates: Array) -> Array:
+        pairs = zip(self._state.models, self._scores_of(X, covariates), strict=True)
         margins = [model.ladder.margins(scores) for model, scores in pairs if model.ladder]
         return margins[0] if len(margins) == 1 else np.stack(margins, axis=1)
 
     def _signs(self, X: Any, covariates: Any, levels: Array) -> Array:
         """An empty matrix has the covariates' prediction, which no margin knows of."""
-        above = self._margins(X, covariates) > 0
+        X, covariates = self._read_new(X, covariates)
+        above = self._margins_of(X, covariates) > 0
         blank = np.full((len(above), len(self._state.models)), np.nan)
-        alone = holes.with_empty(self._state, blank, *self._read_new(X, covariates))
+        alone = holes.with_empty(self._state, blank, X, covariates)
         alone = alone.reshape(*above.shape[:-1], 1)
         return np.where(np.where(np.isnan(alone), above, alone > levels), 1, -1)
 
