@@ -51,7 +51,7 @@ r-package: $(VENV)/.has-base
 test-current-r:
 	test -d $(CURRENT_R) || micromamba create -y -p $(CURRENT_R) -c conda-forge python=3.13 pip \
 		r-base r-reticulate r-testthat r-lintr r-generics r-matrix r-knitr r-rmarkdown pandoc c-compiler \
-		r-ggplot2 r-caret r-igraph r-pscl
+		r-ggplot2 r-caret r-igraph r-pscl r-nlme r-tibble
 	micromamba run -p $(CURRENT_R) python -m pip install -q -e ".[test,r]"
 	CI=true micromamba run -p $(CURRENT_R) python -m pytest -q tests/test_r.py tests/test_r_*.py
 

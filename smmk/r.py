@@ -25,9 +25,11 @@ from smmk.bridge.arguments import state_of
 from smmk.bridge.description import describe
 from smmk.estimators.base import Estimator
 from smmk.estimators.loading import read_estimator
-from smmk.inputs.containers import NamedMatrices, gathered
-from smmk.inputs.labels import names_of, samples_of
+from smmk.inputs.containers import holds_matrices
+from smmk.inputs.labels import names_of
 from smmk.inputs.matrices import read_matrices
+from smmk.inputs.pairing import read_described
+from smmk.inputs.reader import read
 from smmk.runtime.arrays import Array
 
 try:
@@ -100,19 +102,19 @@ def to_r(value: Any) -> Any:
     """
     if hasattr(value, "get_params"):
         made = _fit_to_r(value)
-    elif isinstance(matrices := gathered(value), NamedMatrices) or np.ndim(matrices) > 2:
-        X, layout = read_matrices(matrices)
-        names = [layout.rows, layout.columns, _names(samples_of(value))]
-        made = _plain_to_r(np.moveaxis(X, 0, -1))
+    elif holds_matrices(value := read(value, "value")):
+        X, layout = read_matrices(value)
+        names = [layout.rows, layout.columns, _names(X.labels[0])]
+        made = _plain_to_r(np.moveaxis(X.values, 0, -1))
         if any(names):
             made = _base["dimnames<-"](made, _plain_to_r(names))
-    elif isinstance(matrices, pd.DataFrame):
-        made = _frame_to_r(matrices)
-    elif np.ndim(matrices) == 2:
-        made = _plain_to_r(read_matrices(matrices)[0][:, :, 0])
+    elif isinstance(value := read_described(value, "value"), (pd.DataFrame, dict)):
+        made = _frame_to_r(pd.DataFrame(value))
+    elif np.ndim(value) == 2:
+        made = _plain_to_r(read_matrices(value)[0].values[:, :, 0])
     else:
-        vector = _vector_to_r(pd.Series(matrices))
-        made = _base["names<-"](vector, _plain_to_r(_names(samples_of(value))))
+        vector = pd.Series(value)
+        made = _base["names<-"](_vector_to_r(vector), _plain_to_r(_names(vector.index)))
     with robjects.default_converter.context() as converter:  # or the user's would turn it back
         return converter.rpy2py(made)
 
@@ -180,8 +182,8 @@ def from_r(value: Any) -> Any:
         return other.copy() if isinstance(other, np.ndarray) else other
     X = read_r_array(plain["X"])
     matrices: Any = np.array(X.values, order="C")  # a copy, since R may free its own
-    if X.rows or X.columns:
-        matrices = [pd.DataFrame(matrix, X.rows, X.columns) for matrix in matrices]
+    if any(labels is not None for labels in X.labels):
+        matrices = [X.matrix(k).to_pandas().copy() for k in range(len(matrices))]
     return matrices[0] if plain["single"] else matrices
 
 

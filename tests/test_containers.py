@@ -42,7 +42,7 @@ FORMS = list(forms(CUBE))
 
 
 def scores_by_name(model, X):
-    names = smmk.inputs.labels.samples_of(X)
+    names = smmk.inputs.containers.gathered(X).labels[0]
     return pd.Series(model.decision_function(X), names)[IDS]
 
 
@@ -243,7 +243,7 @@ def test_visits_that_count_from_zero_are_labels():
     alone = np.concatenate([model.decision_function([frame]) for frame in batch])
     for count in (2, 3, 4):
         np.testing.assert_allclose(model.decision_function(batch[:count]), alone[:count])
-    with pytest.raises(ValueError, match="label '4'"):
+    with pytest.raises(ValueError, match="had no '4'"):
         model.predict([frames[0].set_axis([1, 2, 3, 4], axis=1)])
     uneven = [frame.drop(columns=3 if k % 2 else 1) for k, frame in enumerate(frames)]
     assert model.fit(uneven, y).coef_.shape == (3, 4)

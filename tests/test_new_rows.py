@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, cross_val_score
 
 import smmk
 from smmk import ProbabilityMatrix, plots
@@ -99,10 +100,12 @@ def test_new_columns_are_the_new_rows_of_the_transpose(votes):
     assert abs(found - expected).mean(axis=None) < 0.025
 
 
-def test_thin_rows_of_the_fit_are_treated_as_new_ones_are(votes, model):
+def test_thin_rows_of_the_fit_are_treated_as_new_ones_are(votes):
     thin = votes[::2].where(np.random.default_rng(0).random(votes[::2].shape) < 0.04)
     thin.iloc[0] = np.nan
-    found = ProbabilityMatrix(random_state=0).fit(pd.concat([thin, votes[1::2]])).probability_
+    model = ProbabilityMatrix(n_draws=1000, random_state=0)
+    found = model.fit(pd.concat([thin, votes[1::2]])).probability_
+    model.fit(votes[1::2])
     assert abs(found[: len(thin)] - model.predict_rows(thin)).mean(axis=1).max() < 0.08
 
 
@@ -288,7 +291,7 @@ def test_what_likes_leave_out(survey):
     assert dense.score(answers[:10]) == pytest.approx(
         -log_loss(dense.probability_[:10], answers[:10])
     )
-    for Y, message in [(answers[100:], "no row 100"), (likes[:100], "all ones")]:
+    for Y, message in [(answers[90:110], "had no '100'"), (likes[:100], "all ones")]:
         with pytest.raises(ValueError, match=message):
             dense.score(Y)
 
@@ -300,3 +303,23 @@ def test_fold_labels_follow_the_matrix_beside_them(survey, over):
     cv = folds if over == "entries" else folds[:, 0]
     found = ProbabilityMatrix(random_state=0).fit(Y).cross_validate(Y[::-1], over=over, cv=cv)
     assert set(Y.index[30:]) in found.predictions.groupby("fold").row.agg(set).tolist()
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize("cv", [2, 3])
+@pytest.mark.filterwarnings("ignore:Y has as many rows")
+def test_cross_val_score_scores_new_rows(labelled, cv):
+    Y = make_probability_matrix((100, 40), random_state=0).Y
+    model = ProbabilityMatrix(random_state=0)
+    found = -cross_val_score(model, pd.DataFrame(Y) if labelled else Y, cv=cv, error_score="raise")
+    own = smmk.cross_validate(model, Y, over="rows", cv=KFold(cv)).scores.estimate["log loss"]
+    assert found.mean() == pytest.approx(own, abs=0.02) and own < 0.65
+
+
+@pytest.mark.filterwarnings("error")
+def test_further_draws_of_the_same_rows_are_not_new_rows():
+    data = make_probability_matrix((60, 40), random_state=0)
+    model = ProbabilityMatrix(random_state=0).fit(data.Y)
+    again = np.random.default_rng(1).random(data.P.shape) < data.P
+    for Y in (data.Y, again, np.where(np.isnan(data.Y), ~again, np.nan)):
+        assert model.score(Y) == pytest.approx(-log_loss(model.probability_, Y))

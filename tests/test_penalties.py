@@ -21,9 +21,20 @@ def labelled(X, B, seed=0):
     return X, (np.random.default_rng(seed).random(len(X)) < p).astype(int), p
 
 
+EDGES = ~np.eye(12, dtype=bool)
+
+
 def networks(n, d=12):
     X = np.triu(np.random.default_rng(1).normal(size=(n, d, d)), 1)
     return X + X.swapaxes(1, 2)
+
+
+def in_span_of_loadings(model):
+    """Whether the edges' weights are those of U S Uᵀ. The constant diagonal has none."""
+    B, U = model.coef_.reshape(-1, 12, 12)[0], model.row_loadings_
+    products = np.einsum("sk,tl->stkl", U, U)[EDGES].reshape(EDGES.sum(), -1)
+    closest = products @ np.linalg.lstsq(products, B[EDGES])[0]
+    return np.allclose(closest, B[EDGES], atol=1e-7) and not B.diagonal().any()
 
 
 def optimum(X, y, loss, B, penalty, lam):
@@ -77,7 +88,7 @@ def test_node_effects_agree_with_a_convex_solver(loss):
     model = fit(X, y, loss, penalty="nodes", rank=2, lam=0.05)
     best = optimum(X, y, loss.replace("batched", "logistic"), B, penalty, 0.05)
     assert model.objective_ == pytest.approx(best, rel=2e-4)
-    assert np.corrcoef(model.coef_.reshape(-1, 144)[0], B.value.ravel())[0, 1] > 0.999
+    assert np.corrcoef(model.coef_.reshape(-1, 12, 12)[0][EDGES], B.value[EDGES])[0, 1] > 0.999
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -88,9 +99,9 @@ def test_symmetric_fits_keep_the_rank_and_are_local_optima(loss, rank):
     model = fit(X, y, loss, penalty="symmetric", rank=rank, lam=0.05)
     B = model.coef_.reshape(-1, 12, 12)[0]
     np.testing.assert_allclose(B, B.T)
-    assert np.linalg.matrix_rank(B, 1e-7) == rank
+    assert model.row_loadings_.shape == (12, rank) and in_span_of_loadings(model)
     # At a local optimum, no matrix of the tangent space does better.
-    U, W = np.linalg.svd(B)[0][:, :rank], cp.Variable((12, rank))
+    U, W = model.row_loadings_, cp.Variable((12, rank))
     tangent = U @ W.T + W @ U.T
     best = optimum(
         X, y, loss.replace("batched", "logistic"), tangent, cp.sum_squares(tangent), 0.05
@@ -102,8 +113,8 @@ def test_a_stated_rank_holds_for_networks_by_default():
     u, v = np.random.default_rng(2).normal(size=(2, 12))
     X, y, _ = labelled(networks(200), np.outer(u, v))
     for estimator in (LevelSetClassifier, MatrixClassifier):
-        coef = estimator(rank=2, random_state=0).fit(X, y).coef_.reshape(-1, 12, 12)[0]
-        assert np.linalg.matrix_rank(coef, 1e-7) <= 2
+        model = estimator(rank=2, random_state=0).fit(X, y)
+        assert model.row_loadings_.shape[1] <= 2 and in_span_of_loadings(model)
 
 
 def error(X, y, p, n, **options):

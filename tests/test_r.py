@@ -14,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("r")
 def test_r_cmd_check_is_clean(tmp_path):
     """That runs testthat, every help page's example and the vignette."""
     needs_r("reticulate", "testthat", "generics", "knitr", "rmarkdown", "Matrix")
-    needs_r("ggplot2", "caret", "igraph", "pscl")
+    needs_r("ggplot2", "caret", "igraph", "pscl", "nlme", "tibble")
     needs(shutil.which("pandoc"), "pandoc")
     (tmp_path / "src" / "contrib").mkdir(
         parents=True

@@ -1,15 +1,23 @@
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from reference import FIXED, PUBLISHED
-from sklearn import clone, config_context
+from sklearn import clone, config_context, get_config
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from smmk import LevelSetClassifier, LevelSetRegressor, MatrixClassifier, MatrixScaler
+from smmk import (
+    LevelSetClassifier,
+    LevelSetRegressor,
+    MatrixClassifier,
+    MatrixScaler,
+    cross_validate,
+)
 
 EXACT = {"rank": 1, "lam": 0.01, "loss": "logistic", "tol": 1e-13}
 LADDER = EXACT | {"H": 10, "directions": "separate"}
@@ -74,3 +82,13 @@ def test_pipelines_can_set_their_output(data):
     table = pd.DataFrame(data.X[:, 0], index=np.arange(150) * 2, columns=list("abcd"))
     scaled = clone(pipeline[0]).fit_transform(table)
     pd.testing.assert_frame_equal(scaled, (table - table.mean()) / table.std(ddof=0))
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_the_configuration_reaches_the_workers(data, backend):
+    def needs_config(X):
+        return X * {123: 1}[get_config()["working_memory"]]
+
+    model = make_pipeline(FunctionTransformer(needs_config), MatrixClassifier(**FIXED, n_jobs=2))
+    with config_context(working_memory=123), parallel_config(backend):
+        assert cross_validate(model, data.X, data.y).scores.estimate["AUC"] > 0.7

@@ -1,8 +1,11 @@
 import datetime
 import json
+import os
 import pickle
+import shutil
 import zipfile
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,3 +156,37 @@ def test_saving_keeps_a_file_private(tmp_path):
     (tmp_path / "model").touch(0o640)
     example("separate").save(tmp_path / "model")
     assert (tmp_path / "model").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (tmp_path / "model").touch(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        example("separate").save(tmp_path / "model")
+    assert not (tmp_path / "model").read_bytes()
+
+
+def test_a_group_that_cannot_be_kept_gives_no_one_more_access(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    def stat(path, real=Path.stat, **options):
+        fields = list(real(path, **options))
+        fields[5] += path.name == "model"  # the group
+        return os.stat_result(fields)
+
+    (tmp_path / "model").touch(0o640)
+    monkeypatch.setattr(shutil, "chown", refuse)
+    monkeypatch.setattr(Path, "stat", stat)
+    example("separate").save(tmp_path / "model")
+    assert smmk.load(tmp_path / "model") and os.stat(tmp_path / "model").st_mode & 0o777 == 0o600
+
+
+def test_a_kernel_model_shares_only_what_it_predicts_with(data, tmp_path):
+    kernel = smmk.MatrixKernel("rbf", None, n_landmarks=5)
+    model = smmk.MatrixClassifier(**FIXED, kernel=kernel, random_state=0).fit(data.X, data.y)
+    model.save(tmp_path / "model")
+    for shared in ((tmp_path / "model").read_bytes(), pickle.dumps(model)):
+        assert not any(matrix.tobytes() in shared for matrix in data.X)
+    loaded = smmk.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.row_importances_, model.row_importances_)
+    assert "landmarks: share it as you would the data" in " ".join(str(loaded.summary()).split())

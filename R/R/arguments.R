@@ -64,12 +64,12 @@ with_defaults <- function(options, foldid = NULL) {
   options
 }
 
-# Fold labels as numbers, in the shape that they came in.
+# Fold labels as numbers or text, in the shape that they came in.
 as_folds <- function(labels) {
   if (is.null(labels) || is.numeric(labels)) {
     return(labels)
   }
-  structure(as.integer(factor(labels)), dim = dim(labels), dimnames = dimnames(labels))
+  structure(as.character(labels), dim = dim(labels), dimnames = dimnames(labels))
 }
 
 # As match.arg(), with this package's class of error.

@@ -14,6 +14,7 @@
 #'   probability are about odds ratios.
 #' @param data A data frame with a line for each sample, to which the columns are added. With
 #'   `newdata`, it also holds the covariates.
+#' @param id The column of `data` that names the samples. By default, as in the fit.
 #' @param newdata New matrices, as in [predict.smmk()].
 #' @param ... With `conf.int = TRUE`, passed to [intervals()], as in `groups` or `X`. Otherwise an
 #'   error.
@@ -77,9 +78,11 @@ glance.smmk <- function(x, ...) {
 
 #' @rdname tidy.smmk
 #' @exportS3Method generics::augment
-augment.smmk <- function(x, data = NULL, newdata = NULL, conf.int = FALSE, conf.level = 0.95, ...) {
+augment.smmk <- function(x, data = NULL, newdata = NULL, conf.int = FALSE, conf.level = 0.95, ...,
+                         id = NULL) {
   if (!conf.int) refuse_for_intervals(missing(conf.level), ...)
-  covariates <- if (!is.null(newdata) && has_covariates(x)) data
+  named <- identified(x, NULL, data, id)
+  covariates <- if (!is.null(newdata) && has_covariates(x)) named
   type <- if (has_ladder(x)) "response" else "link"
   fitted <- stats::predict(x, newdata, type, covariates)
   columns <- given(
@@ -96,7 +99,7 @@ augment.smmk <- function(x, data = NULL, newdata = NULL, conf.int = FALSE, conf.
   }
   needs_names <- if (is.null(newdata)) x$needs_names else like_fit(newdata, x)$unsorted
   columns <- do.call(data.frame, c(columns, check.names = FALSE))
-  beside(data, columns, sample_names(fitted), needs_names)
+  beside(data, named, columns, sample_names(fitted), needs_names)
 }
 
 #' @rdname tidy.smmk
@@ -161,13 +164,16 @@ tidy_importances <- function(fit) {
   })))
 }
 
-# The `columns` of the named `samples`, after their lines of `data`.
-beside <- function(data, columns, samples, needs_names) {
+# The `columns` of the named `samples`, after their lines of `data`. `named` is `data` with names.
+beside <- function(data, named, columns, samples, needs_names) {
   if (is.null(data)) {
     return(columns)
   }
-  if (any(samples %in% sample_names(data))) {
-    data <- by_name(data, samples, "data")
+  check_id_columns(named, samples, "data")
+  if (any(as_names(samples) %in% as_names(sample_names(named)))) {
+    check_row_numbers(named, samples, "data")
+    lines <- stats::setNames(seq_len(nrow(data)), sample_names(named))
+    data <- data[by_name(lines, samples, "data"), , drop = FALSE]
   } else if (isTRUE(needs_names)) {
     unclear_order("data")
   }

@@ -47,12 +47,20 @@ smmk_caret <- function(dim, tune = character(), covariates = character()) {
       fit
     },
     predict = function(modelFit, newdata, submodels = NULL) {
-      predicted(modelFit, newdata, if (is.character(modelFit$classes)) "class" else "response")
+      if (is.character(modelFit$classes)) {
+        return(predicted(modelFit, newdata, "class"))
+      }
+      # smmk() takes two numbers for classes, but caret wants the mean of y.
+      values <- predicted(modelFit, newdata, "response")
+      ends <- modelFit$classes
+      if (is.null(ends)) values else ends[1] + values * (ends[2] - ends[1])
     },
     prob = function(modelFit, newdata, submodels = NULL) {
-      as.data.frame(predicted(modelFit, newdata, "prob"))
+      found <- as.data.frame(predicted(modelFit, newdata, "prob"))
+      found[setdiff(modelFit$obsLevels, names(found))] <- 0 # a resample may lack a class
+      found[if (length(modelFit$obsLevels)) modelFit$obsLevels else names(found)]
     },
-    levels = function(x) x$classes,
+    levels = function(x) if (is.character(x$classes)) x$classes,
     sort = simplest_first
   )
   # nolint end

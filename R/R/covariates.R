@@ -13,6 +13,7 @@ is_formula <- function(covariates) {
 }
 
 design_of <- function(formula, data) {
+  refuse_special_terms(formula[[length(formula)]])
   frame <- model_frame(formula, data, drop.unused.levels = TRUE)
   terms <- attr(frame, "terms")
   if (attr(terms, "response")) fail("covariates must be a one-sided formula, as in ~ age + sex.")
@@ -25,6 +26,21 @@ design_of <- function(formula, data) {
     terms = terms, xlevels = stats::.getXlevels(terms, frame), contrasts = attr(matrix, "contrasts")
   )
   list(design = design, covariates = without_intercept(matrix))
+}
+
+# Other packages give these a meaning that model.matrix() does not know, and would fit as numbers.
+refuse_special_terms <- function(term) {
+  if (!is.call(term)) {
+    return()
+  }
+  name <- sub(".*::", "", deparse(term[[1]]))
+  if (name %in% c("|", "||", "cluster", "strata", "frailty", "Error", "s", "te", "ti")) {
+    fail(
+      "covariates cannot have the term ", deparse1(term), ". Adjust for a centre with factor(), ",
+      "keep related samples together with groups, and fit a curve with splines::ns()."
+    )
+  }
+  if (name %in% c("+", "-", "*", ":", "/", "^", "(", "%in%")) lapply(term[-1], refuse_special_terms)
 }
 
 # Rows with NA stay, so that they are refused by name rather than dropped from under their matrices.
@@ -63,13 +79,13 @@ evaluate_design <- function(design, data) {
 }
 
 # The covariates of the matrices X, as the fit takes them.
-covariates_for <- function(fit, X, covariates, data = NULL) {
+covariates_for <- function(fit, X, covariates, data = NULL, id = NULL) {
   if (is_formula(covariates)) {
     check_formula(fit, covariates)
     covariates <- NULL
   }
   if (!is.null(covariates) && !is.null(data)) fail("Give either covariates or data, not both.")
-  table <- in_sample_order(X, covariates = if (is.null(data)) covariates else data)$covariates
+  table <- in_sample_order(X, covariates = identified(fit, covariates, data, id))$covariates
   if (is.null(table) == has_covariates(fit)) {
     if (!is.null(table)) fail("This model was fitted without covariates, so it cannot use any.")
     name <- if (is.null(fit$design)) "covariates" else "data"
@@ -81,6 +97,13 @@ covariates_for <- function(fit, X, covariates, data = NULL) {
   }
   wanted <- fit$covariate_columns
   if (length(wanted) && all(wanted %in% names(table))) table[names(table) %in% wanted] else table
+}
+
+# The table that was given, with the samples' names for its row names if it has a column of them.
+identified <- function(fit, covariates, data, id = NULL) {
+  check_id(id, covariates, data)
+  table <- if (!is.null(data)) data else if (!is_formula(covariates)) covariates
+  with_ids(table, if (is.null(id)) fit[["id"]] else id)
 }
 
 check_formula <- function(fit, formula) {

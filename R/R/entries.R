@@ -12,7 +12,10 @@ as_entries <- function(Y, symmetric = "auto") {
     stored <- Matrix::mat2triplet(methods::as(Y, "generalMatrix"))
     value <- if (is.null(stored$x)) rep(TRUE, length(stored$i)) else stored$x
     triplets <- data.frame(row = stored$i, column = stored$j, value = value)
-    return(list(triplets = triplets, shape = dim(Y), rows = rownames(Y), columns = colnames(Y)))
+    return(list(
+      triplets = triplets, shape = dim(Y), rows = rownames(Y), columns = colnames(Y),
+      axes = names(dimnames(Y))
+    ))
   }
   if (is.data.frame(Y) && all(c("row", "column", "value") %in% names(Y))) {
     return(list(triplets = Y[c("row", "column", "value")]))
@@ -22,7 +25,7 @@ as_entries <- function(Y, symmetric = "auto") {
 
 as_values <- function(Y) {
   Y <- as.matrix(Y)
-  list(values = Y, rows = rownames(Y), columns = colnames(Y))
+  list(values = Y, rows = rownames(Y), columns = colnames(Y), axes = names(dimnames(Y)))
 }
 
 votes_of <- function(rollcall) {
@@ -46,7 +49,7 @@ from_igraph <- function(graph) {
   as_graph(
     if (is.null(nodes)) seq_len(igraph::vcount(graph)) else nodes,
     igraph::as_edgelist(graph, names = FALSE), igraph::edge_attr(graph, "weight"),
-    igraph::is_directed(graph), if (is.logical(type) || is.numeric(type)) as.integer(type)
+    igraph::is_directed(graph), if (is.atomic(type)) as.vector(type)
   )
 }
 
@@ -126,34 +129,43 @@ new_entries <- function(Y, fit, axis) {
 }
 
 positions_in <- function(index, fit, axis) {
+  positions <- find_in(index, fit, axis)
+  unknown <- is.na(positions)
+  if (any(unknown)) fail("There is no ", c("row", "column")[axis], " ", index[unknown][1], ".")
+  positions
+}
+
+# Where each of these rows (or columns) stands in the fit, or NA.
+find_in <- function(index, fit, axis) {
   names <- fit$dimnames[[axis]]
   positions <- if (!is.numeric(index)) {
-    match(index, if (is.null(names)) seq_len(fit$dim[axis]) else names)
+    match(as_names(index), as_names(if (is.null(names)) seq_len(fit$dim[axis]) else names))
   } else if (isTRUE(fit$numbered[axis]) && !is.null(names)) {
     match(index, suppressWarnings(as.numeric(names)))
   } else {
     index
   }
-  unknown <- is.na(positions) | positions < 1 | positions > fit$dim[axis] | positions %% 1 != 0
-  if (any(unknown)) fail("There is no ", c("row", "column")[axis], " ", index[unknown][1], ".")
-  positions
+  match(positions, seq_len(fit$dim[axis]))
 }
 
 # Covariates of Y's rows or columns. Beside numeric identifiers, line k without a name is for k.
-as_side_covariates <- function(covariates, Y, axis) {
+as_side_covariates <- function(covariates, Y, axis, id) {
   if (is.null(covariates)) {
     return(NULL)
   }
+  covariates <- with_ids(covariates, id)
   table <- as_covariates(covariates)
   labels <- sample_names(covariates)
   side <- c("row", "column")[axis]
   check_row_numbers(covariates, Y[[paste0(side, "s")]], paste0(side, "_covariates"))
   identifiers <- if (are_triplets(Y)) Y$triplets[[side]] else Y$nodes
+  known <- if (is.null(identifiers)) Y[[paste0(side, "s")]] else sort(unique(identifiers))
+  check_id_columns(covariates, known, paste0(side, "_covariates"))
   if (is.numeric(identifiers)) {
     numbers <- suppressWarnings(as.numeric(if (is.null(labels)) seq_len(nrow(table)) else labels))
     if (!anyNA(numbers)) labels <- numbers
   } else if (!is.null(identifiers) && is.null(labels)) {
-    fail(side, "_covariates needs row names, by which to match it to Y.")
+    fail(side, "_covariates needs row names or id, by which to match it to Y.")
   }
   list(table = table, labels = labels)
 }

@@ -81,7 +81,7 @@ by_class <- function(values, fit, names) {
   values
 }
 
-# A kernel model's importances take as long as its fit, so they are found when they are read.
+# Fits that earlier releases saved may lack these, so they are then found when they are read.
 #' @export
 `[[.smmk` <- function(x, i, ...) {
   value <- NextMethod()

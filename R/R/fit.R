@@ -9,9 +9,9 @@
 #' data. If X names its samples, then `y`, `covariates`, `data`, `weights`, `groups` and `foldid`
 #' are matched to them by name, and may describe further samples.
 #'
-#' @param X A d1 x d2 x n array; a list of n matrices; a flat table, with `dim`; or a long data
-#'   frame with the columns `sample`, `row`, `column` and `value` (see [long_to_array()]). Dimnames
-#'   are kept, and `NA` is filled from the rest of its matrix.
+#' @param X A d1 x d2 x n array; a list of n matrices or igraph graphs; a flat table, with `dim`; or
+#'   a long data frame with the columns `sample`, `row`, `column` and `value` (see
+#'   [long_to_array()]). Dimnames are kept, and `NA` is filled from the rest of its matrix.
 #' @param y The n responses. A factor, text, logicals or two distinct numbers are classes; with
 #'   two, the second level is the event, as in [stats::glm()], and the order of an ordered factor
 #'   is used. `smmk()` takes other numbers as a continuous response.
@@ -29,13 +29,16 @@
 #' @param covariates Unpenalised covariates: a one-sided formula such as `~ scale(age) * sex`, or
 #'   a data frame with a row for each matrix. A formula is evaluated for new data as in
 #'   [stats::lm()]. A missing value is an error.
-#' @param weights Sample weights, zero or more.
+#' @param weights Sample weights, zero or more. Their scale is immaterial, unless they make X and y
+#'   a table of counts.
 #' @param groups Labels of samples that must stay in one fold, such as a subject's scans.
-#' @param foldid The fold of each sample.
+#' @param foldid The fold of each sample, such as its site. One marked -1 is never held out.
 #' @param ... Further options, listed below.
 #' @param data A data frame with the variables of the formula in `covariates`.
 #' @param dim `c(d1, d2)`, if X is a flat table. Each line is then read as `matrix(line, d1, d2)`
 #'   would, column by column. For plain vectors, use `c(ncol(X), 1)`.
+#' @param id The name of the column of `data`, or of `covariates`, that holds the names of X's
+#'   samples. The table is joined by it, now and wherever the fit is later given one that has it.
 #' @section Further options:
 #' \describe{
 #'   \item{`penalty`}{`"auto"`, `"frobenius"`, `"nuclear"`, `"standardised"`, `"lasso"`, `"smooth"`,
@@ -81,12 +84,13 @@
 #' @export
 smmk <- function(X, y, rank = "auto", lam = "auto", H = "auto", loss = "auto",
                  directions = "auto", kernel = "linear", support = NULL, covariates = NULL,
-                 weights = NULL, groups = NULL, foldid = NULL, ..., data = NULL, dim = NULL) {
+                 weights = NULL, groups = NULL, foldid = NULL, ..., data = NULL, dim = NULL,
+                 id = NULL) {
   options <- c(fit_options(...), list(
     rank = rank, lam = lam, H = H, loss = loss, directions = directions, kernel = kernel,
     support = support
   ))
-  training <- read_training(X, dim, y, covariates, data, weights, groups, foldid)
+  training <- read_training(X, dim, y, covariates, data, weights, groups, foldid, id)
   classes <- classes_of(training$y, classify = FALSE)
   name <- if (is.null(classes)) "LevelSetRegressor" else "LevelSetClassifier"
   fit_matrices(name, options, training, classes, match.call())
@@ -97,17 +101,21 @@ smmk <- function(X, y, rank = "auto", lam = "auto", H = "auto", loss = "auto",
 matrix_classifier <- function(X, y, rank = "auto", lam = "auto", loss = "auto",
                               kernel = "linear", support = NULL, covariates = NULL,
                               weights = NULL, groups = NULL, foldid = NULL, ..., data = NULL,
-                              dim = NULL) {
+                              dim = NULL, id = NULL) {
   options <- c(
     fit_options(...), list(rank = rank, lam = lam, loss = loss, kernel = kernel, support = support)
   )
-  training <- read_training(X, dim, y, covariates, data, weights, groups, foldid)
+  training <- read_training(X, dim, y, covariates, data, weights, groups, foldid, id)
   classes <- classes_of(training$y, classify = TRUE)
   fit_matrices("MatrixClassifier", options, training, classes, match.call())
 }
 
-read_training <- function(X, dim, y, covariates, data, weights, groups, foldid) {
+read_training <- function(X, dim, y, covariates, data, weights, groups, foldid, id) {
   X <- as_matrices(X, dim)
+  check_id(id, covariates, data)
+  check_named(X, id)
+  covariates <- with_ids(covariates, id)
+  data <- with_ids(data, id)
   formula <- if (is_formula(covariates)) covariates
   if (is.null(formula) && !is.null(data)) fail("data is for a formula in covariates.")
   training <- in_sample_order(
@@ -125,7 +133,7 @@ read_training <- function(X, dim, y, covariates, data, weights, groups, foldid) 
     training$design$formula <- deparse(formula)
   }
   training["covariates"] <- list(as_covariates(training$covariates))
-  c(training, list(X = X))
+  c(training, list(X = X, id = id))
 }
 
 fit_matrices <- function(name, options, training, classes, call) {
@@ -143,7 +151,7 @@ fit_matrices <- function(name, options, training, classes, call) {
   fit$fitted.values <- by_class(fit$fitted.values, fit, dimnames(training$X$values)[[3]])
   # do.call() puts the formula itself into the call, and with it the caller's environment.
   if (is_formula(call$covariates)) attributes(call$covariates) <- NULL
-  kept <- c("y", "covariates", "weights", "groups", "foldid", "needs_names")
+  kept <- c("y", "covariates", "weights", "groups", "foldid", "needs_names", "id")
   fit[kept] <- training[kept]
   fit[c("design", "flat", "call")] <- list(training$design, isTRUE(training$X$flat), call)
   fit

@@ -26,8 +26,8 @@
 #' @param level Of the intervals, between 0 and 1.
 #' @param newdata,newcovariates What to give intervals for; by default, the training data. After a
 #'   formula, `newcovariates` holds its variables.
-#' @param cv The number of outer folds, or each sample's fold. The default is the fit's `foldid`,
-#'   or else five folds.
+#' @param cv The number of outer folds, or each sample's fold, such as its site. The default is
+#'   the fit's `foldid`, or else five folds.
 #' @param ... `random_state`, `n_jobs` and `verbose`, as in [smmk()].
 #' @return The fit.
 #' @seealso [coef_table()], [confint.smmk()]
@@ -68,7 +68,15 @@ intervals <- function(fit, ...) {
   UseMethod("intervals")
 }
 
+# nlme has a generic of the same name. Whichever masks the other serves both packages.
+#' @export
+intervals.default <- function(fit, ...) {
+  if (!isNamespaceLoaded("nlme")) fail("intervals() needs a fit from smmk.")
+  nlme::intervals(fit, ...)
+}
+
 #' @rdname cross_validate
+#' @rawNamespace S3method(nlme::intervals, smmk)
 #' @export
 intervals.smmk <- function(fit, X = NULL, y = NULL, covariates = NULL, weights = NULL,
                            groups = NULL, level = 0.95, newdata = NULL, newcovariates = NULL,
@@ -117,7 +125,8 @@ infer <- function(fit, method, training, options, field = method, new = NULL) {
 training_again <- function(fit, caller, X, y, covariates, data, weights, groups) {
   if (inherits(fit, "smmk_matrix")) fail("This needs a fit to a sample of matrices.")
   X <- like_fit(if (is.null(X)) find_matrices(fit, caller) else X, fit)
-  training <- in_sample_order(X, y = y, weights = weights, groups = groups)
+  table <- identified(fit, covariates, data)
+  training <- in_sample_order(X, y = y, weights = weights, groups = groups, covariates = table)
   if (!is.null(data) || (!is.null(covariates) && !is_formula(covariates))) {
     training$covariates <- covariates_for(fit, X, covariates, data)
   } else if (is_formula(covariates)) {

@@ -39,6 +39,7 @@ cross_validate.smmk_matrix <- function(fit, Y = NULL, over = "entries", known = 
 }
 
 #' @rdname cross_validate.smmk_matrix
+#' @rawNamespace S3method(nlme::intervals, smmk_matrix)
 #' @export
 intervals.smmk_matrix <- function(fit, Y = NULL, rows = NULL, columns = NULL, level = 0.95, ...) {
   options <- c(run_options(...), level = level)

@@ -41,14 +41,14 @@ is_long <- function(X) {
   is.data.frame(X) && all(c("sample", "row", "column", "value") %in% names(X))
 }
 
-# A few new samples need not fill the `fitted` dimnames, as training samples must fill theirs.
-from_long <- function(table, fitted = NULL) {
+# A few new samples need not fill their rows and columns, as training samples must.
+from_long <- function(table, for_fit = FALSE) {
   check_values(table$value)
   samples <- unique(table$sample)
   keys <- list(as_key(table$sample, samples), as_key(table$row), as_key(table$column))
   are_text <- c(FALSE, is.character(table$row), is.character(table$column))
   found <- call_python(
-    "from_long", keys = keys, are_text = are_text, values = table$value, fitted = fitted
+    "from_long", keys = keys, are_text = are_text, values = table$value, for_fit = for_fit
   )
   X <- nan_as_na(named_array(found, levels(keys[[1]])))
   replace(wrapped(X), "unsorted", is.unsorted(samples))

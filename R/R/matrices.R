@@ -18,8 +18,9 @@ as_matrices <- function(X, dim = NULL) {
 # New matrices for a fit: also one matrix alone, or a flat table if the fit had one.
 like_fit <- function(X, fit) {
   if (is_long(X)) {
-    return(from_long(X, fit$dimnames))
+    return(from_long(X, for_fit = TRUE))
   }
+  if (length(dim(X)) == 3) X <- arranged(X, c(fit[["axes"]], ""))
   flat <- takes_flat(fit)
   if (flat && is.vector(X, "numeric")) X <- t(X)
   if (!is_table(X)) {
@@ -29,6 +30,17 @@ like_fit <- function(X, fit) {
     return(one_matrix(X))
   }
   from_flat(as.matrix(in_column_order(X, fit$features)), fit$dim)
+}
+
+# With the dimensions that have one of these names where it stands, and the others in their order.
+arranged <- function(X, axes) {
+  own <- names(dimnames(X))
+  order <- match(axes, own, incomparables = c("", own[duplicated(own)]))
+  if (length(axes) != length(dim(X)) || all(order == seq_along(order), na.rm = TRUE)) {
+    return(X)
+  }
+  order[is.na(order)] <- setdiff(seq_along(order), order)
+  aperm(X, order)
 }
 
 takes_flat <- function(fit) {
@@ -48,13 +60,19 @@ wrapped <- function(X) {
   }
   if (anyNA(unlist(dimnames(X)[1:2]))) fail("A row or column of X has NA for its name.")
   list(
-    values = X, rows = dimnames(X)[[1]], columns = dimnames(X)[[2]], unsorted = attr(X, "unsorted")
+    values = X, rows = dimnames(X)[[1]], columns = dimnames(X)[[2]],
+    axes = names(dimnames(X))[1:2], unsorted = attr(X, "unsorted")
   )
 }
 
 one_matrix <- function(X) {
   X <- as.matrix(X)
-  wrapped(array(X, c(dim(X), 1), list(rownames(X), colnames(X), NULL)))
+  wrapped(array(X, c(dim(X), 1), with_samples(X, NULL)))
+}
+
+# The dimnames of a sample of such matrices.
+with_samples <- function(matrix, samples) {
+  c(if (is.null(dimnames(matrix))) list(NULL, NULL) else dimnames(matrix), list(samples))
 }
 
 from_flat <- function(X, dim) {
@@ -90,19 +108,34 @@ in_column_order <- function(X, features) {
 
 stack_matrices <- function(matrices) {
   if (!length(matrices)) fail("X is an empty list.")
+  graphs <- vapply(matrices, inherits, TRUE, "igraph")
+  matrices <- lapply(matrices, function(own) if (inherits(own, "igraph")) adjacency(own) else own)
   matrices <- lapply(matrices, as.matrix)
   first <- matrices[[1]]
+  matrices <- lapply(matrices, arranged, names(dimnames(first)))
   for (k in seq_along(matrices)) {
     own <- matrices[[k]]
     if (!identical(dim(own), dim(first))) {
+      if (any(graphs)) fail("The graphs X[[1]] and X[[", k, "]] must have the same vertices.")
       return(stack_uneven(matrices, k))
     }
     matrices[[k]] <- own[
       order_like(rownames(own), rownames(first), k), order_like(colnames(own), colnames(first), k)
     ]
   }
-  names <- list(rownames(first), colnames(first), names(matrices))
+  names <- with_samples(first, names(matrices))
   array(unlist(matrices, use.names = FALSE), c(dim(first), length(matrices)), names)
+}
+
+adjacency <- function(graph) {
+  weights <- Filter(is.numeric, igraph::edge_attr(graph))
+  if (length(weights) && is.null(weights[["weight"]])) {
+    fail(
+      "A graph's edges have no weight, but they have ", sQuote(names(weights)[1], FALSE),
+      ". Give them a weight, or pass igraph::as_adjacency_matrix() of each graph."
+    )
+  }
+  graph[sparse = FALSE]
 }
 
 order_like <- function(names, wanted, k) {
@@ -134,7 +167,9 @@ stack_uneven <- function(matrices, odd) {
     value = unlist(matrices, use.names = FALSE)
   )
   X <- from_long(long)$values
-  dimnames(X) <- c(dimnames(X)[1:2], list(names(matrices)))
+  dimnames(X) <- stats::setNames(
+    c(dimnames(X)[1:2], list(names(matrices))), names(with_samples(matrices[[1]], NULL))
+  )
   X
 }
 

@@ -18,6 +18,7 @@
 #' @param ... Not used; an error, so that no argument is ignored.
 #' @param new_levels `"error"` or `"average"`, for a level of a covariate that the fit has not
 #'   seen. By default, as in the fit.
+#' @param id The column of `data` or `covariates` that names the samples. By default, as in the fit.
 #' @return A vector, factor or matrix. Residuals are the response minus the fitted value, with
 #'   classes coded 0/1, or -1/1 against a classifier's decision values.
 #' @examplesIf has_smmk()
@@ -28,13 +29,13 @@
 #' summary(residuals(fit))
 #' @export
 predict.smmk <- function(object, newdata = NULL, type = NULL, covariates = NULL, ..., data = NULL,
-                         new_levels = NULL) {
+                         new_levels = NULL, id = NULL) {
   refuse_dots(...)
   type <- prediction_type(type, object)
   by_level <- type %in% c("margin", "sign")
   if (is.null(newdata)) {
     if (by_level) fail("type = \"", type, "\" needs newdata.")
-    unused <- names(given(covariates = covariates, data = data, new_levels = new_levels))
+    unused <- names(given(covariates = covariates, data = data, new_levels = new_levels, id = id))
     if (length(unused)) fail(unused[1], " goes with newdata, so pass that too.")
     return(as_type(stats::fitted(object), type, object))
   }
@@ -43,7 +44,7 @@ predict.smmk <- function(object, newdata = NULL, type = NULL, covariates = NULL,
   samples <- dimnames(X$values)[[3]]
   values <- call_python(
     "predict", state = object$state, what = if (by_level) type else "response", X = X,
-    covariates = covariates_for(object, X, covariates, data),
+    covariates = covariates_for(object, X, covariates, data, id),
     options = given(new_levels = new_levels)
   )
   if (by_level) {
@@ -137,13 +138,14 @@ score <- function(fit, ...) {
 
 #' @rdname score
 #' @export
-score.smmk <- function(fit, X, y, covariates = NULL, weights = NULL, ..., data = NULL) {
+score.smmk <- function(fit, X, y, covariates = NULL, weights = NULL, ..., data = NULL, id = NULL) {
   refuse_dots(...)
   X <- like_fit(X, fit)
-  held_out <- in_sample_order(X, y = y, weights = weights)
+  table <- identified(fit, covariates, data, id)
+  held_out <- in_sample_order(X, y = y, weights = weights, covariates = table)
   call_python(
     "score", state = fit$state, X = X, y = held_out$y, sample_weight = held_out$weights,
-    covariates = covariates_for(fit, X, covariates, data)
+    covariates = covariates_for(fit, X, covariates, data, id)
   )
 }
 

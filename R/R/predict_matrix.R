@@ -10,6 +10,10 @@
 #'   forms of `Y` but for a graph, and one alone may be a vector. With names, they need only the
 #'   columns (or rows) in which they have entries. In an edge list, new rows are `from` and new
 #'   columns `to`.
+#'
+#'   Rows that the fit knows by name are not new, and their values are never read: a data frame with
+#'   the columns `row` and `column` gets a probability for each line, and a matrix the fit's own
+#'   probabilities. Known and new rows must be asked for apart.
 #' @param type `"response"` or `"prob"` for the probability, `"class"` for the likelier of 0 and 1,
 #'   or `"link"` for the logit. Residuals have only the type `"response"`.
 #' @param row_covariates,column_covariates Those of the new rows or columns, if the fit had any.
@@ -55,11 +59,66 @@ pairs_in <- function(fit, rows, columns) {
   if (!is.null(rows)) list(positions_in(rows, fit, 1), positions_in(columns, fit, 2))
 }
 
+# The fit's own probabilities, if Y names rows (or columns) that it has; and otherwise NULL.
+known_entries <- function(fit, axis, Y) {
+  pairs <- listed_pairs(Y)
+  if (is.null(pairs)) refuse_held_out(Y, fit, axis)
+  labels <- if (is.null(pairs)) matrix_labels(Y, fit, axis) else pairs[[axis]]
+  positions <- find_in(labels, fit, axis)
+  if (all(is.na(positions))) {
+    return(NULL)
+  }
+  if (anyNA(positions)) {
+    fail(
+      "The fit knows the ", c("row", "column")[axis], " ", labels[!is.na(positions)][1],
+      " but not ", labels[is.na(positions)][1], ". Ask for known and new ones apart."
+    )
+  }
+  if (!is.null(pairs)) {
+    return(stats::predict(fit, pairs[[1]], pairs[[2]]))
+  }
+  whole <- stats::fitted(fit)
+  if (axis == 1) whole[positions, , drop = FALSE] else whole[, positions, drop = FALSE]
+}
+
+# Without names, only its holes show that a matrix is the rest of the fitted one.
+refuse_held_out <- function(Y, fit, axis) {
+  unnamed <- is.null(dimnames(Y)[[axis]]) || is.null(fit$dimnames[[axis]])
+  if (is.matrix(Y) && unnamed && all(dim(Y) == fit$dim) && !is.null(fit$y)) {
+    if (!all(is.na(Y)) && all(is.na(Y) | is.na(observed_entries(fit)))) {
+      fail("These are the entries that were held out of the fit. See fitted() and score().")
+    }
+  }
+}
+
+listed_pairs <- function(Y) {
+  if (is_edge_list(Y)) {
+    read_edge_list(Y)[1:2]
+  } else if (is.data.frame(Y) && all(c("row", "column") %in% names(Y))) {
+    Y[c("row", "column")]
+  }
+}
+
+# The names along one axis of a matrix, if the fit has names there too.
+matrix_labels <- function(Y, fit, axis) {
+  if (length(dim(Y)) == 2 && !is.null(fit$dimnames[[axis]])) {
+    across <- !is.null(fit[["axes"]]) && identical(names(dimnames(Y)), rev(fit[["axes"]]))
+    if (axis == 1 + across) sample_names(Y) else colnames(Y)
+  }
+}
+
 predict_new <- function(fit, axis, Y, covariates, new_levels) {
+  known <- known_entries(fit, axis, Y)
+  if (!is.null(known)) {
+    unused <- names(given(covariates = covariates, new_levels = new_levels))
+    if (length(unused)) fail("The fit knows these already, so it takes no ", unused[1], ".")
+    return(known)
+  }
   if (!is.null(Y)) Y <- new_entries(Y, fit, axis)
   found <- call_python(
     "predict_new", state = fit$state, axis = axis, Y = Y,
-    covariates = as_side_covariates(covariates, Y, axis), options = given(new_levels = new_levels)
+    covariates = as_side_covariates(covariates, Y, axis, fit[["id"]]),
+    options = given(new_levels = new_levels)
   )
   name_axes(found$values, replace(fit$dimnames, axis, list(found$names)))
 }

@@ -6,6 +6,8 @@ in_sample_order <- function(X, ...) {
   arguments <- list(...)
   samples <- dimnames(X$values)[[3]]
   names <- lapply(given(...), sample_names)
+  known <- if (is.null(samples)) Find(length, names) else samples
+  for (name in names(names)) check_id_columns(arguments[[name]], known, name)
   if (is.null(samples)) {
     check_one_order(names)
     return(arguments)
@@ -22,6 +24,69 @@ in_sample_order <- function(X, ...) {
   structure(arguments, unclear = unclear)
 }
 
+# A table whose column `id` has become its row names, which a tibble cannot have of its own.
+with_ids <- function(table, id) {
+  if (is.null(id) || !is.data.frame(table) || !id %in% names(table)) {
+    return(table)
+  }
+  ids <- as_names(table[[id]])
+  if (anyNA(ids)) fail("The column ", sQuote(id, FALSE), " has a missing value.")
+  if (anyDuplicated(ids)) {
+    fail("The column ", sQuote(id, FALSE), " has ", ids[duplicated(ids)][1], " more than once.")
+  }
+  table <- as.data.frame(table)[names(table) != id]
+  rownames(table) <- ids
+  table
+}
+
+# `id` must be a column of one of the tables.
+check_id <- function(id, ...) {
+  if (is.null(id)) {
+    return()
+  }
+  if (!is.character(id) || length(id) != 1) fail("id must be the name of one column, in quotes.")
+  if (!id %in% unlist(lapply(Filter(is.data.frame, list(...)), names))) {
+    fail("There is no column ", sQuote(id, FALSE), " for id.")
+  }
+}
+
+check_named <- function(X, id) {
+  if (!is.null(id) && is.null(dimnames(X$values)[[3]])) {
+    fail("id joins by the names of X's samples, and they have none. Give X dimnames.")
+  }
+}
+
+# R writes the number 100000 as "1e+05", but the integer as "100000".
+as_names <- function(values) {
+  names <- as.character(values)
+  short <- grepl("^[0-9](\\.[0-9]+)?e\\+[0-9]+$", names)
+  replace(names, short, sprintf("%.0f", as.numeric(names[short])))
+}
+
+# A table must not go by position against a column of its own that names the samples.
+check_id_columns <- function(table, samples, name) {
+  few_numbers <- length(samples) < 5 && !are_words(samples) # which a column may hold by chance
+  if (!is.data.frame(table) || few_numbers || is.character(attr(table, "row.names"))) {
+    return()
+  }
+  column <- Find(function(own) reorders(table[[own]], samples), names(table))
+  if (!is.null(column)) {
+    fail(
+      "The column ", sQuote(column, FALSE), " of ", name, " has the samples' names in another ",
+      "order. To join by it, pass id = ", dQuote(column, FALSE), "."
+    )
+  }
+}
+
+reorders <- function(column, samples) {
+  ids <- if (!anyDuplicated(column)) as_names(column)
+  all(as_names(samples) %in% ids) && !identical(ids, as_names(samples))
+}
+
+are_words <- function(names) {
+  !all(grepl("^[0-9.e+]+$", names))
+}
+
 check_one_order <- function(names) {
   names <- Filter(length, names)
   for (name in names(names)) {
@@ -35,8 +100,7 @@ is_another_order <- function(own, samples) {
 
 # Numbers that match nothing are most likely what subsetting has left behind.
 goes_by_name <- function(own, samples) {
-  are_words <- function(names) !all(grepl("^[0-9.]+$", names))
-  any(samples %in% own) || (are_words(samples) && are_words(own))
+  any(as_names(samples) %in% as_names(own)) || (are_words(samples) && are_words(own))
 }
 
 unclear_order <- function(name) {
@@ -69,7 +133,7 @@ by_name <- function(value, samples, name) {
     return(value)
   }
   check_row_numbers(value, samples, name)
-  order <- match(samples, own)
+  order <- match(as_names(samples), as_names(own))
   if (anyNA(order)) {
     fail(
       name, " has nothing for the sample ", sQuote(samples[is.na(order)][1], FALSE), ".",

@@ -59,7 +59,9 @@ with_plot_data <- function(fit, which, arguments) {
   } else {
     X <- like_fit(arguments$X, fit)
     covariates <- covariates_for(fit, X, arguments$covariates, arguments$data)
-    c(in_sample_order(X, y = arguments$y), list(X = X, covariates = covariates))
+    table <- identified(fit, arguments$covariates, arguments$data)
+    c(in_sample_order(X, y = arguments$y, covariates = table)["y"],
+      list(X = X, covariates = covariates))
   }
   c(data, arguments[!names(arguments) %in% c("X", describing)])
 }

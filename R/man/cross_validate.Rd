@@ -73,8 +73,8 @@ see \code{\link[=cross_validate.smmk_matrix]{cross_validate.smmk_matrix()}}.}
 \item{X, y, covariates, data, weights, groups}{As they were passed to the fit, which is the default.
 A model from \code{\link[=load_model]{load_model()}} needs them all.}
 
-\item{cv}{The number of outer folds, or each sample's fold. The default is the fit's \code{foldid},
-or else five folds.}
+\item{cv}{The number of outer folds, or each sample's fold, such as its site. The default is
+the fit's \code{foldid}, or else five folds.}
 
 \item{level}{Of the intervals, between 0 and 1.}
 

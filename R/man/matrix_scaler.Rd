@@ -13,9 +13,9 @@ matrix_scaler(X, by = "entry", dim = NULL)
 \method{print}{smmk_scaler}(x, ...)
 }
 \arguments{
-\item{X}{A d1 x d2 x n array; a list of n matrices; a flat table, with \code{dim}; or a long data
-frame with the columns \code{sample}, \code{row}, \code{column} and \code{value} (see \code{\link[=long_to_array]{long_to_array()}}). Dimnames
-are kept, and \code{NA} is filled from the rest of its matrix.}
+\item{X}{A d1 x d2 x n array; a list of n matrices or igraph graphs; a flat table, with \code{dim}; or
+a long data frame with the columns \code{sample}, \code{row}, \code{column} and \code{value} (see
+\code{\link[=long_to_array]{long_to_array()}}). Dimnames are kept, and \code{NA} is filled from the rest of its matrix.}
 
 \item{by}{What shares one scale: \code{"entry"}, \code{"row"}, \code{"column"} or \code{"whole"}. All but \code{"entry"}
 keep a low-rank signal low-rank.}

@@ -13,7 +13,8 @@
   covariates = NULL,
   ...,
   data = NULL,
-  new_levels = NULL
+  new_levels = NULL,
+  id = NULL
 )
 
 \method{fitted}{smmk}(object, ...)
@@ -46,6 +47,8 @@ Residuals have only the type \code{"response"}.}
 
 \item{new_levels}{\code{"error"} or \code{"average"}, for a level of a covariate that the fit has not
 seen. By default, as in the fit.}
+
+\item{id}{The column of \code{data} or \code{covariates} that names the samples. By default, as in the fit.}
 }
 \value{
 A vector, factor or matrix. Residuals are the response minus the fitted value, with

@@ -32,7 +32,11 @@ After a fit to numeric identifiers, numbers are those identifiers.}
 \item{newdata, newcolumns}{New rows, or new columns, with \code{NA} where unobserved. They take the
 forms of \code{Y} but for a graph, and one alone may be a vector. With names, they need only the
 columns (or rows) in which they have entries. In an edge list, new rows are \code{from} and new
-columns \code{to}.}
+columns \code{to}.
+
+Rows that the fit knows by name are not new, and their values are never read: a data frame with
+the columns \code{row} and \code{column} gets a probability for each line, and a matrix the fit's own
+probabilities. Known and new rows must be asked for apart.}
 
 \item{type}{\code{"response"} or \code{"prob"} for the probability, \code{"class"} for the likelier of 0 and 1,
 or \code{"link"} for the logit. Residuals have only the type \code{"response"}.}

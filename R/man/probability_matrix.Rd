@@ -19,7 +19,8 @@ probability_matrix(
   method = "auto",
   n_draws = "auto",
   row_covariates = NULL,
-  column_covariates = NULL
+  column_covariates = NULL,
+  id = NULL
 )
 }
 \arguments{
@@ -30,8 +31,8 @@ probability_matrix(
 \item a data frame with the columns \code{row}, \code{column} and \code{value}, in which rows and columns are
 identifiers even if they are numbers;
 \item a \code{rollcall} from pscl, in which yea is 1, nay 0 and the rest missing;
-\item an igraph graph, in which an edge is 1 and any other pair of vertices 0. If it is bipartite,
-the vertices whose \code{type} is \code{FALSE} are the rows;
+\item an igraph graph, in which an edge is 1 and any other pair of vertices 0. If every edge joins
+the two values of the vertices' \code{type}, those with \code{FALSE} or the lesser value are the rows;
 \item an edge list: the columns \code{from} and \code{to}, or two columns of text. It is read as a graph, and
 needs \code{symmetric}. Factor levels can name nodes that have no edges.
 }}
@@ -65,6 +66,8 @@ for each line of the data frame.}
 
 \item{row_covariates, column_covariates}{A data frame or vector with a line for each row, or for
 each column, matched by name.}
+
+\item{id}{The column of \code{row_covariates} and \code{column_covariates} that names their lines.}
 }
 \value{
 A list of class \code{c("smmk_matrix", "smmk")}. \code{fitted()} gives the probabilities. The data
@@ -75,6 +78,7 @@ each factor.
 Estimates every P(Y[i, j] = 1) without assuming a link, even if most entries are missing. By
 default it averages over a Bayesian low-rank model, which tunes itself. Setting anything that
 only a ladder has, such as \code{lam}, \code{H}, \code{loss} or \code{foldid}, fits a ladder of classifiers instead.
+The solver's options, such as \code{tol}, need \code{method = "ladder"}.
 }
 \examples{
 \dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -8,7 +8,16 @@
 \usage{
 score(fit, ...)
 
-\method{score}{smmk}(fit, X, y, covariates = NULL, weights = NULL, ..., data = NULL)
+\method{score}{smmk}(
+  fit,
+  X,
+  y,
+  covariates = NULL,
+  weights = NULL,
+  ...,
+  data = NULL,
+  id = NULL
+)
 
 \method{score}{smmk_matrix}(fit, Y, ...)
 }
@@ -18,6 +27,8 @@ score(fit, ...)
 \item{...}{Not used; an error, so that no argument is ignored.}
 
 \item{X, y, covariates, data, weights}{Held-out data, in the forms that \code{\link[=smmk]{smmk()}} takes.}
+
+\item{id}{The column of \code{data} or \code{covariates} that names the samples. By default, as in the fit.}
 
 \item{Y}{Held-out entries of the fitted matrix, in a form that \code{\link[=probability_matrix]{probability_matrix()}} takes.}
 }

@@ -21,7 +21,8 @@ smmk(
   foldid = NULL,
   ...,
   data = NULL,
-  dim = NULL
+  dim = NULL,
+  id = NULL
 )
 
 matrix_classifier(
@@ -38,13 +39,14 @@ matrix_classifier(
   foldid = NULL,
   ...,
   data = NULL,
-  dim = NULL
+  dim = NULL,
+  id = NULL
 )
 }
 \arguments{
-\item{X}{A d1 x d2 x n array; a list of n matrices; a flat table, with \code{dim}; or a long data
-frame with the columns \code{sample}, \code{row}, \code{column} and \code{value} (see \code{\link[=long_to_array]{long_to_array()}}). Dimnames
-are kept, and \code{NA} is filled from the rest of its matrix.}
+\item{X}{A d1 x d2 x n array; a list of n matrices or igraph graphs; a flat table, with \code{dim}; or
+a long data frame with the columns \code{sample}, \code{row}, \code{column} and \code{value} (see
+\code{\link[=long_to_array]{long_to_array()}}). Dimnames are kept, and \code{NA} is filled from the rest of its matrix.}
 
 \item{y}{The n responses. A factor, text, logicals or two distinct numbers are classes; with
 two, the second level is the event, as in \code{\link[stats:glm]{stats::glm()}}, and the order of an ordered factor
@@ -72,11 +74,12 @@ pairs, or \code{"auto"}.}
 a data frame with a row for each matrix. A formula is evaluated for new data as in
 \code{\link[stats:lm]{stats::lm()}}. A missing value is an error.}
 
-\item{weights}{Sample weights, zero or more.}
+\item{weights}{Sample weights, zero or more. Their scale is immaterial, unless they make X and y
+a table of counts.}
 
 \item{groups}{Labels of samples that must stay in one fold, such as a subject's scans.}
 
-\item{foldid}{The fold of each sample.}
+\item{foldid}{The fold of each sample, such as its site. One marked -1 is never held out.}
 
 \item{...}{Further options, listed below.}
 
@@ -84,6 +87,9 @@ a data frame with a row for each matrix. A formula is evaluated for new data as 
 
 \item{dim}{\code{c(d1, d2)}, if X is a flat table. Each line is then read as \code{matrix(line, d1, d2)}
 would, column by column. For plain vectors, use \code{c(ncol(X), 1)}.}
+
+\item{id}{The name of the column of \code{data}, or of \code{covariates}, that holds the names of X's
+samples. The table is joined by it, now and wherever the fit is later given one that has it.}
 }
 \value{
 A list of class \code{"smmk"}, which \code{\link[=saveRDS]{saveRDS()}} can store. Among its elements are \code{H},

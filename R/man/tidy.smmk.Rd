@@ -24,7 +24,8 @@ augment.smmk(
   newdata = NULL,
   conf.int = FALSE,
   conf.level = 0.95,
-  ...
+  ...,
+  id = NULL
 )
 
 augment.smmk_matrix(x, conf.int = FALSE, conf.level = 0.95, ...)
@@ -48,6 +49,8 @@ error.}
 \code{newdata}, it also holds the covariates.}
 
 \item{newdata}{New matrices, as in \code{\link[=predict.smmk]{predict.smmk()}}.}
+
+\item{id}{The column of \code{data} that names the samples. By default, as in the fit.}
 }
 \value{
 Data frames.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from smmk.estimators.loading import ESTIMATORS, read_estimator
 from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.inputs.containers import NamedMatrices
+from smmk.inputs.labelled import Labelled
 from smmk.saving import files
 
 
@@ -34,9 +34,18 @@ def vector(given: Any) -> Any:
     return given if given is None or isinstance(given, pd.Categorical) else np.atleast_1d(given)
 
 
-def matrices(X: dict[str, Any]) -> NamedMatrices:
-    """R's d1 x d2 x n array, without a copy."""
-    return NamedMatrices(np.moveaxis(X["values"], -1, 0), names(X["rows"]), names(X["columns"]))
+def labelled(values: Any, given: dict[str, Any]) -> Labelled:
+    """The values under the dimnames of R's matrix, which are those of their last two axes."""
+    labels = [names(given.get(side)) for side in ("rows", "columns")]
+    dims = [dim or None for dim in names(given.get("axes")) or ["", ""]]
+    samples = (None,) * (values.ndim - 2)
+    indexes = (None if own is None else pd.Index(own) for own in labels)
+    return Labelled(values, (*samples, *indexes), (*samples, *dims))
+
+
+def matrices(X: dict[str, Any]) -> Labelled:
+    """R's d1 x d2 x n array, without a copy. R has put the other arguments in its order."""
+    return labelled(np.moveaxis(X["values"], -1, 0), X)
 
 
 def option(value: Any) -> Any:

@@ -12,7 +12,6 @@ from smmk.bridge.description import describe, result_fields
 from smmk.bridge.entries import are_triplets, entries, folds, keys_at, side_covariates
 from smmk.bridge.samples import ready_to_run
 from smmk.inputs.labels import names_of
-from smmk.inputs.matrices import Layout
 from smmk.search.state import State
 
 
@@ -25,7 +24,7 @@ def fit_matrix(options: dict[str, Any], Y: dict[str, Any], covariates: list) -> 
         # Even 0, 1, 2, ... are labels here, since R counts positions from 1.
         pairs = zip(own.labels, own.layout.shape, strict=True)
         rows, columns = (pd.Index(np.arange(size)) if ids is None else ids for ids, size in pairs)
-        layout = Layout(own.layout.shape, names_of(rows), names_of(columns))
+        layout = replace(own.layout, rows=names_of(rows), columns=names_of(columns))
         estimator.state_ = replace(own, labels=(rows, columns), layout=layout)
     return describe(state_of(estimator))
 

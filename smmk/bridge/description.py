@@ -20,7 +20,7 @@ from smmk.search.state import State
 _ATTRIBUTES = [
     *("rank", "lam", "loss", "H", "levels", "directions", "intercept", "objective", "n_iter"),
     *("row_loadings", "column_loadings", "covariate_coef", "covariate_names", "cv_results"),
-    *("method", "row_coordinates", "column_coordinates"),
+    *("method", "row_coordinates", "column_coordinates", "row_importances", "column_importances"),
 ]
 _ONLY_FOR_PYTHON = ("frames", "samples", "positions", "labels")
 
@@ -36,8 +36,6 @@ def describe(state: bytes) -> dict[str, Any]:
         found["kernel_shares"] = estimator.kernel_shares_.reset_index()
         if _has_one_score(own):
             found["covariate_coef"] = _without_lone_class(covariate_effects(own))
-    # Those of a kernel model take as long as a fit, so R asks for them when they are read.
-    found |= importances(state) if own.probe is None else {}
     found |= {kind: result_fields(own, result) for kind, result in own.inference.items()}
     return found | {
         "parts": parts(state),
@@ -46,6 +44,7 @@ def describe(state: bytes) -> dict[str, Any]:
         "classes": None if own.classes is None else np.array(own.classes.tolist()),
         "dim": own.layout.shape,
         "dimnames": list(map(_dimnames, (own.layout.rows, own.layout.columns), own.labels)),
+        "axes": own.layout.axes,
         "features": _features(own),
         "covariate_columns": own.covariates.columns,
         "numbered": np.array([are_identifiers(labels) for labels in own.labels]),
@@ -128,13 +127,16 @@ def result_fields(state: State, result: Any) -> dict[str, Any]:
         if state.classes is not None:
             found["observed"] = state.classes[result.observed]
         if result.by_fold is not None and result.predictions is not None:
-            found["by_fold"] = result.by_fold.rename(index=lambda k: k + 1).reset_index()
-            found["predictions"] = _from_one(state, result.predictions)
+            numbered = isinstance(result.by_fold.index, pd.RangeIndex)
+            found["by_fold"] = result.by_fold.rename(
+                index=lambda k: k + 1 if numbered else k
+            ).reset_index()
+            found["predictions"] = _from_one(state, result.predictions, numbered)
     return found
 
 
-def _from_one(state: State, predictions: pd.DataFrame) -> pd.DataFrame:
-    counted = ["fold"]
+def _from_one(state: State, predictions: pd.DataFrame, numbered_folds: bool) -> pd.DataFrame:
+    counted = ["fold"] if numbered_folds else []
     if state.of_entries:
         sides = zip(SIDES, state.labels, strict=True)
         counted += [side for side, labels in sides if labels is None]

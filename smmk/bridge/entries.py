@@ -1,49 +1,23 @@
 """R's forms of a binary matrix, and of its covariates, as `ProbabilityMatrix` takes them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from smmk.bridge.arguments import names, option, vector
-from smmk.inputs.containers import NamedMatrices
-from smmk.inputs.labels import has_numbers
-from smmk.inputs.side_covariates import BY_POSITION, SIDES
+from smmk.bridge.arguments import labelled, option, vector
+from smmk.inputs.graphs import Graph, graph_of
+from smmk.inputs.side_covariates import SIDES
 from smmk.search.state import State
 
 
-@dataclass(frozen=True)
-class _Graph:
-    """As much of a networkx graph as is read, so that one rule serves both languages."""
-
-    labels: list
-    parts: list  # 0 or 1 in a bipartite graph, or else None
-    weighted_edges: list[tuple]
-    directed: bool
-
-    def __iter__(self) -> Any:
-        return iter(self.labels)
-
-    def is_multigraph(self) -> bool:
-        return True
-
-    def is_directed(self) -> bool:
-        return self.directed
-
-    def nodes(self, data: str) -> Any:
-        return zip(self.labels, self.parts, strict=True)
-
-    def edges(self, data: str, default: float) -> list[tuple]:
-        return self.weighted_edges
-
-
-def _graph(Y: dict[str, Any]) -> _Graph:
-    labels, edges = option(vector(Y["nodes"])), Y["edges"]
-    parts = [None] * len(labels) if Y["parts"] is None else option(vector(Y["parts"]))
-    ends = ([labels[int(k) - 1] for k in edges[end]] for end in ("from", "to"))
-    return _Graph(labels, parts, list(zip(*ends, edges["weight"], strict=True)), Y["directed"])
+def _graph(Y: dict[str, Any]) -> Graph:
+    """In igraph, types that are TRUE and FALSE, or 0 and 1, declare a graph to have two modes."""
+    nodes, edges = pd.Index(option(vector(Y["nodes"]))), Y["edges"]
+    types = [None] * len(nodes) if Y["parts"] is None else vector(Y["parts"])
+    ends = edges[["from", "to"]].to_numpy(int) - 1
+    return graph_of(nodes, ends, edges["weight"], Y["directed"], types, set(types) == {0, 1})
 
 
 def are_triplets(Y: dict[str, Any] | None) -> bool:
@@ -57,9 +31,9 @@ def lists_labels(Y: dict[str, Any] | None) -> bool:
 
 
 def keys_at(state: State, axis: int, positions: Any) -> Any:
-    """What picks R's `positions` in the fit: numeric labels if it has them, or else positions."""
+    """What picks R's `positions` in the fit: its labels, if they tell its rows apart."""
     positions, labels = np.asarray(positions, int) - 1, state.labels[axis]
-    return labels.to_numpy()[positions] if labels is not None and has_numbers(labels) else positions
+    return labels.to_numpy()[positions] if labels is not None and labels.is_unique else positions
 
 
 def entries(Y: dict[str, Any] | None, fitted: State | None = None) -> Any:
@@ -68,26 +42,25 @@ def entries(Y: dict[str, Any] | None, fitted: State | None = None) -> Any:
         return None
     if "edges" in Y:
         return _graph(Y)
-    rows, columns = names(Y.get("rows")), names(Y.get("columns"))
     if "values" in Y:
-        return NamedMatrices(Y["values"], rows, columns)
+        return labelled(Y["values"], Y)
     table = Y["triplets"]
     if "shape" in Y:
         where = table["row"].astype(int) - 1, table["column"].astype(int) - 1
         stored: Any = sparse.coo_array((table["value"], where), shape=option(Y["shape"]))
-        return NamedMatrices(stored, rows, columns)
+        return labelled(stored, Y)
     if fitted is not None:
         for axis in np.flatnonzero(Y["placed"]):
             table[SIDES[axis]] = keys_at(fitted, int(axis), table[SIDES[axis]])
     return table
 
 
-def side_covariates(given: dict[str, Any] | None) -> pd.DataFrame | None:
-    """Indexed by R's row names, which are numbers beside numeric identifiers."""
+def side_covariates(given: dict[str, Any] | None) -> Any:
+    """Indexed by R's row names, or else as bare columns, which go by position."""
     if given is None:
         return None
     if given["labels"] is None:
-        return given["table"].rename_axis(BY_POSITION)
+        return {name: column.array for name, column in given["table"].items()}
     return given["table"].set_axis(pd.Index(option(vector(given["labels"]))))
 
 
@@ -95,6 +68,5 @@ def folds(cv: Any) -> Any:
     """A matrix of fold labels is matched by its dimnames."""
     if not isinstance(cv, dict):
         return cv
-    if cv["rows"] is None and cv["columns"] is None:
-        return cv["values"]
-    return pd.DataFrame(cv["values"], names(cv["rows"]), names(cv["columns"]))
+    unnamed = cv["rows"] is None and cv["columns"] is None
+    return cv["values"] if unnamed else labelled(cv["values"], cv).to_pandas()

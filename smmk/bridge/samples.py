@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smmk.bridge.arguments import (
+    labelled,
     matrices,
     names,
     new_estimator,
@@ -20,7 +21,10 @@ from smmk.bridge.arguments import (
 from smmk.bridge.description import describe, result_fields
 from smmk.estimators.scaler import MatrixScaler
 from smmk.estimators.training import read_training
-from smmk.inputs.containers import NamedMatrices, gathered
+from smmk.inputs.containers import gathered
+from smmk.inputs.labelled import Labelled
+from smmk.inputs.labels import names_of
+from smmk.inputs.layout import Layout
 
 RUNNING = ("random_state", "n_jobs", "verbose")
 
@@ -75,19 +79,20 @@ def infer(
     return {"state": state_of(estimator), "result": result_fields(estimator.state_, result)}
 
 
-def from_long(keys: list, are_text: Any, values: Any, fitted: Any) -> dict[str, Any]:
+def from_long(keys: list, are_text: Any, values: Any, for_fit: bool) -> dict[str, Any]:
     """`keys` are three factors. The rows and columns that were text get Python's natural order."""
     levels = [
         key.categories if text else pd.CategoricalIndex(key.categories, key.categories)
         for key, text in zip(keys, are_text, strict=True)
     ]
     index = pd.MultiIndex(levels, [key.codes for key in keys])
-    known = (None, None) if fitted is None else (names(fitted[0]), names(fitted[1]))
-    return _array(gathered(pd.Series(vector(values), index), known))
+    fitted = Layout((0, 0)) if for_fit else None  # new samples need have no labels in common
+    return _array(gathered(pd.Series(vector(values), index), fitted))
 
 
-def _array(X: NamedMatrices) -> dict[str, Any]:
-    return {"X": np.moveaxis(X.values, 0, -1), "row_names": X.rows, "column_names": X.columns}
+def _array(X: Labelled) -> dict[str, Any]:
+    rows, columns = map(names_of, X.labels[1:])
+    return {"X": np.moveaxis(X.values, 0, -1), "row_names": rows, "column_names": columns}
 
 
 def scaler(X: dict[str, Any], by: str) -> dict[str, Any]:
@@ -103,15 +108,17 @@ def describe_scaler(fitted: MatrixScaler) -> dict[str, Any]:
         "scale": fitted.scale_,
         "dim": layout.shape,
         "dimnames": [layout.rows, layout.columns],
+        "axes": layout.axes,
         "state": state_of(fitted),
     }
 
 
 def rescale(state: bytes, X: dict[str, Any], inverse: bool) -> dict[str, Any]:
     fitted = restore(state)
-    in_order = fitted._read(matrices(X))
-    values = fitted.inverse_transform(in_order) if inverse else fitted.transform(in_order)
-    return _array(NamedMatrices(values, fitted.layout_.rows, fitted.layout_.columns))
+    given = fitted._read(matrices(X)).values
+    values = fitted.inverse_transform(given) if inverse else fitted.transform(given)
+    layout = fitted.layout_
+    return _array(labelled(np.reshape(values, given.shape), vars(layout)))
 
 
 def kernel_gram(
@@ -121,5 +128,5 @@ def kernel_gram(
 
 
 def kernel_value(kernel: dict[str, Any], A: Any, B: Any, side: Any) -> Any:
-    first, second = (pd.DataFrame(X.values[0], X.rows, X.columns) for X in map(matrices, (A, B)))
+    first, second = (labelled(X["values"][:, :, 0], X) for X in (A, B))
     return option(kernel)(first, second, side)

@@ -6,7 +6,8 @@ from smmk.candidates.results import Result, best_of
 from smmk.fitting.clues import has_uneven_spreads
 from smmk.fitting.kernels.covariance import are_covariances
 from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.inputs.order import AXES, time_axes
+from smmk.inputs.layout import AXES
+from smmk.inputs.order import time_axes
 from smmk.runtime.arrays import Array
 
 _KEPT = 3  # kernels that get the dearer losses

@@ -1,7 +1,7 @@
 """What all four estimators share: parameters, fitted attributes, summary and saving."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from math import prod
@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from smmk.candidates import kind_named
 from smmk.estimators.parameters import read_tuner
+from smmk.inputs.pairing import read_cv
 from smmk.reporting.coefficients import importances, level_coefficients, loadings
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
@@ -96,9 +97,14 @@ class Estimator(BaseEstimator):
         # Lists and arrays are copied, as their owner may go on to change them.
         parameters = {
             name: value.copy() if isinstance(value, (list, np.ndarray, pd.Series)) else value
-            for name, value in self.get_params(deep=False).items()
+            for name, value in self._parameters().items()
         }
         self.state_ = replace(state, parameters=parameters)
+
+    def _parameters(self) -> dict[str, Any]:
+        """With fold labels in a form that can be saved."""
+        given = self.get_params(deep=False)
+        return given if isinstance(self.cv, Iterator) else given | {"cv": read_cv(self.cv)}
 
     @property
     def _state(self) -> State:
@@ -237,8 +243,10 @@ class Estimator(BaseEstimator):
         files.write_file(path, self._record())
 
     def _record(self) -> dict[str, Any]:
-        state = replace(self._state, parameters=_without_code(self._state.parameters))
-        parameters = _without_code(self.get_params(deep=False))
+        state = replace(
+            self._state.without_probe(), parameters=_without_code(self._state.parameters)
+        )
+        parameters = _without_code(self._parameters())
         return {"estimator": type(self).__name__, "parameters": parameters, "state": state}
 
 

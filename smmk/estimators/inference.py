@@ -16,18 +16,16 @@ from smmk.inference.intervals import intervals
 from smmk.inference.permutation import permutation_test
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, Named, PermutationTest
 from smmk.inputs.checks import fraction, one_of, whole
+from smmk.inputs.copies import copies_of, is_discrete_design
 from smmk.inputs.fingerprint import differences, fingerprint
-from smmk.inputs.labels import samples_of
-from smmk.inputs.matrices import in_fitted_dims
-from smmk.inputs.order import AXES
+from smmk.inputs.layout import AXES
 from smmk.inputs.responses import encode_labels
 from smmk.inputs.sample import Sample
-from smmk.inputs.structure import duplicates_of
 from smmk.reporting.frames import Frames
 from smmk.runtime.jobs import Jobs
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
 from smmk.runtime.parallel import using_cores
-from smmk.search.folds import DEFAULT_FOLDS, is_discrete_design, own_folds
+from smmk.search.folds import own_folds
 from smmk.search.holes import attenuation
 from smmk.search.state import State
 
@@ -104,10 +102,8 @@ class InferringEstimator(SupervisedEstimator):
                 "label."
             )
         if groups is None:  # copies of a sample are no more evidence than the sample
-            copies = duplicates_of(data.rough.inputs)
-            if copies is not None and not is_discrete_design(
-                copies, data.sample.response, [], DEFAULT_FOLDS
-            ):
+            copies = copies_of(data.rough.inputs)
+            if copies is not None and not is_discrete_design(copies, data.sample.response):
                 return replace(data, groups=copies)
         return data
 
@@ -134,7 +130,9 @@ class InferringEstimator(SupervisedEstimator):
             if covariates_new is not None:
                 raise ValueError("covariates_new describes X_new, so pass that too.")
             X_new, covariates_new = X, covariates
-        index = samples_of(in_fitted_dims(X_new, state.layout)) if X_new is not X else data.index
+        index = data.index if X_new is X else None
+        (X_new,) = self._paired(X_new)
+        index = X_new.labels[0] if index is None else index
         X_new, encoded = self._read_new(X_new, covariates_new, "covariates_new")
         needed = 24.0 * n_draws * len(state.models) * X_new[0].size
         check_bytes(needed, MAX_DENSE_BYTES, "These intervals", "Use fewer draws.")

@@ -11,14 +11,22 @@ from smmk.calibration.held_out import Fold
 from smmk.fitting.base_model import BaseModel
 from smmk.fitting.functions import EntryFunction
 from smmk.fitting.spaces import EntrySpace
-from smmk.inputs.binary_matrix import in_triplet_order, is_listed, is_sparse, read_entries
+from smmk.inputs.binary_matrix import (
+    as_labelled,
+    in_triplet_order,
+    is_listed,
+    is_sparse,
+    read_network,
+)
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Entries
-from smmk.inputs.graphs import is_graph, is_undirected
-from smmk.inputs.labels import names_of, order_of
-from smmk.inputs.matrices import Layout
+from smmk.inputs.graphs import Graph
+from smmk.inputs.labelled import Labelled
+from smmk.inputs.labels import names_of
+from smmk.inputs.layout import Layout
+from smmk.inputs.pairing import read_cv
 from smmk.inputs.sample import Sample
-from smmk.inputs.side_covariates import SideCovariates, as_table, in_order_of, is_labelled
+from smmk.inputs.side_covariates import SideCovariates, in_order_of, labels_of, read_side
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
 from smmk.runtime.parallel import using_cores
@@ -41,6 +49,7 @@ class MatrixData:
     symmetric: bool
     covariates: list[SideCovariates]
     cv: Any  # None, a count, a splitter, or a fold label for each entry
+    layout: Layout
 
     @property
     def terms(self) -> list[Array]:
@@ -50,79 +59,76 @@ class MatrixData:
         cv = self.cv[index] if isinstance(self.cv, np.ndarray) else self.cv
         return replace(self, entries=self.entries.take(index), cv=cv)
 
-    def folds(self, seed: int, cv: Any) -> list[Fold]:
+    def folds(self, seed: int, cv: Any, outer: bool = False) -> list[Fold]:
         """Mirrored entries stay together in any square matrix, as it may be nearly symmetric."""
         pairs, values = self.entries.unordered_pairs(), self.entries.values
         if not self.symmetric and not is_counted(cv):
-            return make_folds(cv, values, True, None, None, seed)
+            return make_folds(cv, values, True, None, None, seed, outer=outer)
         first = np.unique(pairs, return_index=True)[1]
         if getattr(cv, "shape", None) == pairs.shape:
             cv = np.asarray(cv)[first]
-        folds = make_folds(cv, values[first], True, None, None, seed)
+        folds = make_folds(cv, values[first], True, None, None, seed, outer=outer)
         return [
             (np.flatnonzero(np.isin(pairs, a)), np.flatnonzero(np.isin(pairs, b))) for a, b in folds
         ]
 
 
-def by_entry(cv: Any, Y: Any, entries: Entries) -> Any:
+def by_entry(cv: Any, Y: Any, entries: Entries, layout: Layout) -> Any:
     """Fold labels that are shaped like Y, as a label for each entry."""
-    cv = in_triplet_order(Y, cv)
-    if isinstance(Y, pd.DataFrame) and isinstance(cv, np.ndarray) and cv.shape == Y.shape:
-        cv = pd.DataFrame(cv, Y.index, Y.columns)
-    if isinstance(cv, pd.DataFrame):
-        rows = order_of(cv.index, entries.labels[0], "rows of cv and of Y")
-        cv = cv.iloc[rows, order_of(cv.columns, entries.labels[1], "columns of cv and of Y")]
+    cv = in_triplet_order(Y, read_cv(cv))
+    if isinstance(cv, np.ndarray) and cv.ndim == 2 and not is_listed(Y):
+        cv = replace(as_labelled(Y), values=cv) if cv.shape == as_labelled(Y).shape else cv
+    if isinstance(cv, (pd.DataFrame, Labelled)):
+        cv = as_labelled(cv).arranged(layout.axes)
+        if cv.shape != layout.shape:
+            raise ValueError(f"cv has the shape {cv.shape}, where Y has {layout.shape}.")
+        places = [layout.places(axis, cv.labels[axis], "cv") for axis in (0, 1)]
+        rows, columns = (slice(None) if own is None else own.argsort() for own in places)
+        cv = cv.values[rows][:, columns]
     if getattr(cv, "shape", None) == entries.shape:
         return np.asarray(cv)[tuple(entries.pairs.T)]
     return np.asarray(cv) if isinstance(cv, pd.Series) else cv
 
 
-def by_row(cv: Any, Y: Any, axis: int) -> Any:
+def by_row(cv: Any, Y: Any, layout: Layout, axis: int) -> Any:
     """Fold labels that go by position follow the Y beside them, whatever order the fit had."""
-    if not isinstance(Y, pd.DataFrame) or is_listed(Y) or not isinstance(cv, (list, np.ndarray)):
+    cv = read_cv(cv)
+    if is_listed(Y) or not isinstance(cv, (list, np.ndarray)):
         return cv
-    are_labels = len(cv) == Y.shape[axis] and all(map(np.isscalar, cv))
-    return pd.Series(cv, Y.axes[axis]) if are_labels else cv
+    labels = as_labelled(Y).arranged(layout.axes).labels[axis]
+    are_labels = labels is not None and len(cv) == len(labels) and all(map(np.isscalar, cv))
+    return pd.Series(cv, labels) if are_labels else cv
 
 
 def read_data(
     Y: Any, shape: tuple[int, int] | None, covariates: list[Any], symmetric: bool | str,
     unstored: str, cv: Any,
 ) -> MatrixData:  # fmt: skip
-    entries = read_entries(Y, shape, unstored, symmetric is True)
-    if unstored == "missing" and (is_sparse(Y) or is_listed(Y)):
-        check_stores_zeros(entries)
-    tables, listed = list(map(as_table, covariates)), is_listed(Y) and shape is None
-    if symmetric == "auto":
-        if unstored == "zero" and (is_sparse(Y) or is_listed(Y)) and entries.looks_like_edge_list():
-            raise ValueError(
-                "Y looks like a network with each edge listed once. Pass symmetric=True if it is "
-                "undirected, and otherwise symmetric=False."
-            )
-        symmetric = is_undirected(Y) if is_graph(Y) else entries.looks_symmetric()
-    if symmetric and (tables[0] is None) != (tables[1] is None):
-        tables = [tables[0] if tables[1] is None else tables[1]] * 2
-    sides, ordered = [], not listed and not is_graph(Y)
+    given, symmetric = read_network(Y, shape, symmetric, unstored)
+    entries = given.with_columns_as_rows() if symmetric else given
+    reordered = entries is not given
+    tables = [read_side(own, axis) for axis, own in enumerate(covariates)]
+    listed = is_listed(Y) and shape is None
+    sides: list[pd.DataFrame | None] = []
     for axis, table in enumerate(tables):
         # Triplets cannot list a row without entries, so the covariates say which there are.
-        if listed and unstored == "missing" and table is not None and is_labelled(table):
-            entries = entries.with_labels(axis, table.index)
-        labels, length = entries.labels[axis], entries.shape[axis]
-        sides.append(
-            SideCovariates.of(in_order_of(table, labels, length, axis, ordered), length, axis)
-        )
-    entries = entries.mirrored() if symmetric else entries
-    return MatrixData(entries, bool(symmetric), sides, by_entry(cv, Y, entries))
-
-
-def check_stores_zeros(entries: Entries) -> None:
-    off_diagonal = entries.values[entries.pairs[:, 0] != entries.pairs[:, 1]]
-    if len(off_diagonal) and off_diagonal.all():
-        raise ValueError(
-            "The stored entries are all ones, and entries that are not stored count as "
-            "missing, so there is nothing to tell apart. If they are zeros, "
-            "fit with unstored='zero'."
-        )
+        if listed and unstored == "missing" and (named := labels_of(table)) is not None:
+            for own in (0, 1) if symmetric else (axis,):
+                given = entries = entries.with_labels(own, named)
+        ordered = not listed and not isinstance(Y, Graph)
+        sides.append(in_order_of(table, given.labels[axis], given.shape[axis], axis, ordered))
+    if reordered and sides[1] is not None:
+        sides[1] = sides[1].loc[entries.labels[1]]
+    if symmetric and (sides[0] is None) != (sides[1] is None):
+        sides = [sides[0] if sides[1] is None else sides[1]] * 2
+    learnt = [SideCovariates.of(sides[axis], entries.shape[axis], axis) for axis in (0, 1)]
+    dims = (None,) if is_listed(Y) else as_labelled(Y).dims
+    axes = None if None in dims or dims[0] == dims[1] else [str(dim) for dim in dims]
+    rows, columns = map(names_of, entries.labels)
+    layout = Layout(entries.shape, rows, columns, axes=axes, reordered=reordered)
+    if symmetric:
+        entries = entries.as_network(dense=not is_listed(Y) and not is_sparse(Y))
+    return MatrixData(entries, symmetric, learnt, by_entry(cv, Y, entries, layout), layout)
 
 
 def _check_varies(values: Array) -> None:
@@ -142,13 +148,13 @@ def _state(data: MatrixData, model: Model, validations: list[Validation]) -> Sta
     return State(
         [model],
         validations,
-        Layout(entries.shape, names_of(entries.labels[0]), names_of(entries.labels[1])),
+        data.layout,
         n,
         data.symmetric,
         CovariateCode(None, []),
         np.arange(2),
         np.array([n - ones, ones]),
-        fingerprint={"Y": entries.fingerprint()},
+        fingerprint={"Y": entries.fingerprint(), "cells": entries.some_cells()},
         labels=entries.labels,
         side_covariates=data.covariates,
     )

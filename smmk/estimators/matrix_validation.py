@@ -12,12 +12,14 @@ from smmk.calibration.held_out import Fold
 from smmk.estimators.matrix_fitting import MatrixData, posterior_of, probabilities
 from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
 from smmk.inference.results import CrossValidation
-from smmk.inputs.labels import in_sample_order
+from smmk.inputs.entries import Entries
+from smmk.inputs.pairing import in_sample_order
 from smmk.inputs.side_covariates import SIDES
 from smmk.runtime.arrays import Array
 from smmk.runtime.jobs import Jobs
 from smmk.sampling.new_rows import predict_rows
-from smmk.search.folds import DEFAULT_FOLDS, is_counted, make_folds
+from smmk.sampling.posterior import Posterior
+from smmk.search.folds import DEFAULT_FOLDS, fold_names, is_counted, make_folds
 from smmk.search.state import State
 
 _KNOWN = 0.5  # of a held-out row's entries, by default
@@ -46,6 +48,35 @@ def _of_rows(work: _Work, train: Array, test: Array, known: Array, axis: int) ->
     return np.concatenate(predict_rows(posterior, given, work.data.terms[axis][held], wanted))
 
 
+def of_new_rows(posterior: Posterior, entries: Entries) -> Array:
+    """Each entry's probability, given the half of its row that it is not in."""
+    rows, columns = entries.pairs.T
+    first_half = _is_known(rows, entries.keys(), _KNOWN, np.random.default_rng(0))
+    predicted, no_covariates = np.empty(len(rows)), np.zeros((entries.shape[0], 0))
+    for known in (first_half, ~first_half):
+        (test,) = np.nonzero(~known)
+        test = test[np.argsort(rows[test], kind="stable")]
+        wanted = np.split(
+            columns[test], np.searchsorted(rows[test], np.arange(1, entries.shape[0]))
+        )
+        given = entries.take(np.flatnonzero(known))
+        predicted[test] = np.concatenate(predict_rows(posterior, given, no_covariates, wanted))
+    return predicted
+
+
+def are_other_rows(state: State, entries: Entries, predicted: Array) -> bool:
+    """Whether a matrix without labels has other rows than the fit, though it has as many.
+
+    Entries that were held out do not meet the fit's own. Those that do are of the same rows only
+    if they follow what the fit has learnt about each row, with a slope nearer to one than to zero.
+    """
+    if not np.isin(state.fingerprint.get("cells", []), entries.keys()).any():
+        return False
+    by_column = pd.DataFrame({"y": entries.values, "p": predicted}).groupby(entries.pairs[:, 1])
+    y, p = (by_column.obj - by_column.transform("mean")).to_numpy().T
+    return bool(y @ p < p @ p / 2)
+
+
 def _is_known(rows: Array, cells: Array, known: Any, rng: np.random.Generator) -> Array:
     """Some of each row's entries, at random. Repeated trials go together."""
     _, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
@@ -60,11 +91,10 @@ def _is_known(rows: Array, cells: Array, known: Any, rng: np.random.Generator) -
 def _row_folds(data: MatrixData, cv: Any, known: Any, axis: int, seed: int) -> list[tuple]:
     entries = data.entries
     own, other = entries.pairs[:, axis], entries.pairs[:, 1 - axis]
-    (cv,) = in_sample_order(pd.Series(0, entries.names(axis)), cv=cv)
     positions = np.arange(float(entries.shape[axis]))
     is_known = _is_known(own, entries.keys(), known, np.random.default_rng(seed))
     folds = []
-    for kept, held in make_folds(cv, positions, False, None, None, seed):
+    for kept, held in make_folds(cv, positions, False, None, None, seed, outer=True):
         # A node that is held out leaves the columns too.
         visible = np.isin(other, kept) if data.symmetric else True
         inside = np.isin(own, held) & visible
@@ -79,7 +109,7 @@ def _row_folds(data: MatrixData, cv: Any, known: Any, axis: int, seed: int) -> l
 
 
 def _entry_folds(data: MatrixData, cv: Any, seed: int) -> list[Fold]:
-    folds = data.folds(seed, cv)
+    folds = data.folds(seed, cv, outer=True)
     if not data.symmetric:
         return folds
     distinct = data.entries.is_distinct()
@@ -95,7 +125,8 @@ def validate(
     folds: list[tuple]
     if axis is not None:
         known = _KNOWN if known is None else known
-        folds = _row_folds(data, DEFAULT_FOLDS if cv is None else cv, known, axis, seed)
+        (cv,) = in_sample_order(entries.names(axis), cv=DEFAULT_FOLDS if cv is None else cv)
+        folds = _row_folds(data, cv, known, axis, seed)
     elif known is not None:
         raise ValueError("known is about held-out rows or columns, so pass over= too.")
     elif not is_counted(data.cv) and cv is not None and is_counted(cv):
@@ -104,7 +135,8 @@ def validate(
         )
     else:
         own = DEFAULT_FOLDS if is_counted(data.cv) else data.cv
-        folds = _entry_folds(data, own if cv is None else cv, seed)
+        cv = own if cv is None else cv
+        folds = _entry_folds(data, cv, seed)
     if isinstance(data.cv, list):  # its pairs of positions mean nothing within a fold
         data = replace(data, cv=None)
     with Jobs(_Work(fit, data), n_jobs, verbose, "Cross-validating") as jobs:
@@ -115,6 +147,8 @@ def validate(
     rates = np.array([entries.values[own[0]].mean() for own in folds])
     observed, units = entries.values[held].astype(int), entries.pairs[held, axis or 0]
     units = entries.unordered_pairs()[held] if axis is None else units
+    firsts = [own[1][0] if axis is None else entries.pairs[own[1][0], axis] for own in folds]
+    names = fold_names(cv, None, firsts)
     rows = HeldOutRows(
         observed, predicted[:, None], rates[fold, None], np.ones(len(held)), fold, units
     )
@@ -122,11 +156,13 @@ def validate(
         name: entries.names(k).to_numpy()[entries.pairs[held, k]] for k, name in enumerate(SIDES)
     }
     order, kind = np.argsort(held, kind="stable"), Kind(classifies=True, has_ladder=True)
-    table = pd.DataFrame(lines | {"fold": fold, "observed": observed, "predicted": predicted})
+    table = pd.DataFrame(
+        lines | {"fold": names[fold], "observed": observed, "predicted": predicted}
+    )
     return CrossValidation(
         pooled_scores(kind, rows, None),
         observed[order],
         predicted[order],
-        scores_by_fold(kind, rows),
+        scores_by_fold(kind, rows, names),
         table.iloc[order].reset_index(drop=True),
     )

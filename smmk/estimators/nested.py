@@ -1,16 +1,13 @@
 """Nested cross-validation: the whole fit again, without each outer fold."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 
 from smmk.calibration.held_out import Fold
 from smmk.estimators.base import LadderEstimator
@@ -19,14 +16,19 @@ from smmk.estimators.supervised import SupervisedEstimator
 from smmk.estimators.training import Training, read_training
 from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
 from smmk.inference.results import CrossValidation
-from smmk.inputs.containers import is_sequence_of_matrices
-from smmk.inputs.labels import in_sample_order, is_data_array, is_long, samples_of
-from smmk.inputs.matrices import read_matrices
+from smmk.inputs.copies import copies_of
+from smmk.inputs.raw import RawSamples
 from smmk.inputs.responses import class_codes
-from smmk.inputs.structure import duplicates_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.jobs import Jobs
-from smmk.search.folds import DEFAULT_FOLDS, is_counted, make_folds, names_samples, own_folds
+from smmk.search.folds import (
+    DEFAULT_FOLDS,
+    fold_names,
+    is_counted,
+    make_folds,
+    names_samples,
+    own_folds,
+)
 from smmk.search.state import State
 
 
@@ -36,7 +38,7 @@ class _Nesting:
     data: Training
     inner: list[Fold] | None  # the folds of the fit, if they name samples
     steps: Pipeline | None  # what comes before the estimator,
-    raw: Any  # and X as that takes it
+    raw: RawSamples | None  # and X as that takes it
 
 
 def _part_of(folds: list[Fold], kept: Array, n: int) -> list[Fold]:
@@ -63,11 +65,13 @@ def _outer_fold(work: _Nesting, fold: Fold, blind: bool) -> tuple[Array, Array]:
             _for_covariates(model),
         )
     train, test = sample.take(fold[0]), sample.take(fold[1])
-    matrices = train.inputs, test.inputs
-    if work.steps is not None and not blind:
-        steps, kept = clone(work.steps), np.flatnonzero(data.given.kept)
-        old, new = (_safe_indexing(work.raw, kept[rows]) for rows in fold)
-        matrices = steps.fit_transform(old, y), steps.transform(new)
+    matrices: tuple[Any, Any] = train.inputs, test.inputs
+    if work.steps is not None and work.raw is not None and not blind:
+        steps, (old, new) = clone(work.steps), (data.given.kept[rows] for rows in fold)
+        matrices = (
+            work.raw.in_order(steps.fit_transform(work.raw.take(old), work.raw.named(y, old)), old),
+            work.raw.in_order(steps.transform(work.raw.take(new)), new),
+        )
 
     def covariates(encoded: Array) -> Array | None:
         return encoded[:, 1:] if encoded.shape[1] > 1 else None
@@ -79,9 +83,9 @@ def _outer_fold(work: _Nesting, fold: Fold, blind: bool) -> tuple[Array, Array]:
     inner = read_training(model, *arguments, model.cv, state.classes)
     if work.inner is not None and model._tuner(inner.state.layout.shape).searches:
         inner = replace(inner, cv=_part_of(work.inner, fold[0], len(sample)))
-    fitted = model._fit(inner)._respond(matrices[0], covariates(train.covariates))
+    held_out, alike = state.covariates.as_if_new(test.covariates, train.covariates)
+    fitted = model._fit(inner)._respond(matrices[0], covariates(alike))
     fitted = fitted if model.state_.models[0].ladder else expit(fitted)
-    held_out = state.covariates.as_if_new(test.covariates, train.covariates)
     return model._respond(matrices[1], covariates(held_out)), fitted.mean(axis=0)
 
 
@@ -99,19 +103,15 @@ def _for_covariates(model: SupervisedEstimator) -> SupervisedEstimator:
     return model.set_params(**plain)
 
 
-def _outer_folds(own: Any, data: Training, response: Array, seed: int) -> list[Fold]:
-    cv, groups = data.cv, data.groups
-    if own is not None and cv is None:
-        cv = own
-    elif own is not None and groups is None and is_counted(cv):
+def _outer_cv(own: Any, data: Training) -> Any:
+    if own is not None and data.cv is None:
+        return own
+    if own is not None and data.groups is None and is_counted(data.cv):
         raise ValueError(
             "This model has its own folds, which random ones would break. Leave cv out to use "
             "them again, or pass groups=."
         )
-    duplicates = duplicates_of(data.rough.inputs) if groups is None else None
-    classify = data.state.classes is not None
-    cv = DEFAULT_FOLDS if cv is None else cv
-    return make_folds(cv, response, classify, groups, duplicates, seed, data.given)
+    return DEFAULT_FOLDS if data.cv is None else data.cv
 
 
 def cross_validate(
@@ -153,18 +153,11 @@ def cross_validate(
     fitted = getattr(last, "state_", None)
     if fitted and fitted.grouped and groups is None:
         raise ValueError("This model was fitted with groups; pass groups= here too.")
-    y, sample_weight, groups, covariates, cv, own = in_sample_order(
-        X, y=y, sample_weight=sample_weight, groups=groups, covariates=covariates, cv=cv,
-        folds=last.cv if names_samples(last.cv) else None,
-    )  # fmt: skip
-    last = clone(last).set_params(cv=last.cv if own is None else own)
-    reader, raw, index = last, None, samples_of(X)
-    if steps is not None:  # only the steps can read X, so here a number stands for each sample
-        reader, raw = clone(last).set_params(shape=None), _indexable(X)
-        samples = (joblib.hash(np.asarray(_safe_indexing(raw, [k]))) for k in range(len(raw)))
-        X = pd.factorize(np.array(list(samples)))[0][:, None]
+    reader, raw = last, None
+    if steps is not None:  # only the steps need be able to read X
+        reader, raw = clone(last).set_params(shape=None), RawSamples.of(X)
+        X = raw.stand_in
     data = read_training(reader, X, y, sample_weight, groups, covariates, cv)
-    data = data if index is None else replace(data, index=index)
     return validate(last, data, fitted and fitted.folds, steps, raw)
 
 
@@ -177,28 +170,21 @@ def last_step(model: Any) -> tuple[Any, Pipeline | None]:
     return last, Pipeline(steps) if steps else None
 
 
-def _indexable(X: Any) -> Any:
-    """X in a form that can be split by position, and whose parts all have the same labels."""
-    frames = is_sequence_of_matrices(X) and all(isinstance(own, pd.DataFrame) for own in X)
-    ragged = frames and len({own.shape for own in X}) > 1
-    if ragged or is_long(X) or isinstance(X, Mapping) or is_data_array(X):
-        return read_matrices(X)[0]
-    return X
-
-
 def validate(
     estimator: SupervisedEstimator, data: Training, saved_folds: list[Fold] | None,
-    steps: Pipeline | None = None, raw: Any = None,
+    steps: Pipeline | None = None, raw: RawSamples | None = None,
 ) -> CrossValidation:  # fmt: skip
     state, seed = data.state, estimator._seed()
     inner = clone(estimator).set_params(random_state=seed)
     kind = Kind(state.classes is not None, isinstance(estimator, LadderEstimator))
     y = data.all_y
     observed = y.astype(float) if state.classes is None else class_codes(y, state.classes)
-    (kept,) = np.nonzero(data.given.kept)
-    response, classify = observed[kept], state.classes is not None
-    own = own_folds(inner.cv, saved_folds)
-    folds, fixed = _outer_folds(own, data, response, seed), None
+    kept, classify = data.given.kept, state.classes is not None
+    response = observed[kept]
+    own = own_folds(data.in_order(inner.cv), saved_folds)
+    cv, copies, fixed = _outer_cv(own, data), copies_of(data.rough.inputs), None
+    folds = make_folds(cv, response, classify, data.groups, copies, seed, data.given, outer=True)
+    names = fold_names(cv, data.group_names, [kept[test[0]] for _, test in folds])
     if own is not None and names_samples(own):
         fixed = make_folds(own, response, classify, None, None, seed, data.given)
 
@@ -229,19 +215,23 @@ def validate(
     means = (
         pd.DataFrame(rows.predicted).groupby(kept[held]).mean().reindex(range(len(y))).to_numpy()
     )
+    # Folds that the user has drawn, such as sites, may differ as wholes.
+    by_fold = names_samples(cv) and len(folds) > 1 and len(np.unique(held)) == len(held)
     return CrossValidation(
-        pooled_scores(kind, rows, rows_of(baseline) if baseline else None),
+        pooled_scores(kind, rows, rows_of(baseline) if baseline else None, by_fold),
         observed,
         means[:, 0] if means.shape[1] == 1 else means,
-        scores_by_fold(kind, rows),
-        _frame(state, data, rows, kept[held]),
+        scores_by_fold(kind, rows, names),
+        _frame(state, data, rows, kept[held], names),
     )
 
 
-def _frame(state: State, data: Training, rows: HeldOutRows, positions: Array) -> pd.DataFrame:
+def _frame(
+    state: State, data: Training, rows: HeldOutRows, positions: Array, folds: pd.Index
+) -> pd.DataFrame:
     columns: dict[str, Any] = {
         "sample": positions if data.index is None else data.index.to_numpy()[positions],
-        "fold": rows.fold,
+        "fold": folds[rows.fold],
         "group": np.nan if data.group_names is None else data.group_names[positions],
         "observed": data.all_y[positions],
     }

@@ -1,5 +1,6 @@
 """The probability behind each entry of one binary matrix."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -12,16 +13,23 @@ from smmk.estimators import matrix_fitting as fitting
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
 from smmk.estimators.matrix_fitting import MatrixData
-from smmk.estimators.matrix_validation import validate
+from smmk.estimators.matrix_validation import are_other_rows, of_new_rows, validate
 from smmk.estimators.parameters import read_shape
 from smmk.inference.entries import EntryIntervals, bounds, draws_needed
 from smmk.inference.results import CrossValidation
-from smmk.inputs.binary_matrix import is_listed, is_sparse
+from smmk.inputs.binary_matrix import (
+    as_labelled,
+    check_stores_zeros,
+    is_listed,
+    is_sparse,
+    read_matrix,
+)
 from smmk.inputs.checks import fraction, one_of, whole
 from smmk.inputs.entries import Entries, Labels
-from smmk.inputs.in_fit import read_in_fit, read_new
-from smmk.inputs.labels import in_sample_order, positions_of
-from smmk.inputs.side_covariates import SIDES, as_table, in_order_of, is_labelled
+from smmk.inputs.in_fit import has_no_fitted_row, positions_in, read_in_fit, read_new
+from smmk.inputs.pairing import in_sample_order
+from smmk.inputs.reader import read
+from smmk.inputs.side_covariates import SIDES, in_order_of, labels_of, read_side
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_RESAMPLES
 from smmk.runtime.parallel import using_cores
@@ -35,6 +43,9 @@ _OF_POSTERIOR = (
     *("method", "rank", "n_draws", "symmetric", "unstored", "new_levels"),
     *("n_jobs", "random_state", "verbose"),
 )
+
+# These say how a ladder is solved. No one who sets them is asking for another statistical model.
+_OF_SOLVER = ("solver", "tol", "max_iter", "n_init")
 
 
 @documented
@@ -98,7 +109,7 @@ class ProbabilityMatrix(LadderEstimator):
         """
         if y is not None:
             raise ValueError("Y holds the responses, so there is no y. Name the other arguments.")
-        data = self._read(Y, shape, [row_covariates, column_covariates])
+        data = self._read(read_matrix(Y), shape, [row_covariates, column_covariates])
         self._finish(self._fitter(data)(data))
         return self
 
@@ -126,6 +137,11 @@ class ProbabilityMatrix(LadderEstimator):
             n_draws = whole(_FEWEST_DRAWS, MAX_RESAMPLES)(self.n_draws, "n_draws")
         if method != "ladder" and not settings:
             return partial(fitting.fit_posterior, tuner=tuner, n_draws=n_draws)
+        if method == "auto" and set(settings) <= set(_OF_SOLVER):
+            raise ValueError(
+                f"{settings[0]} is for a ladder's solver, and the default model is a posterior, "
+                "whose effort is set by n_draws. Leave it out, or add method='ladder'."
+            )
         if method == "posterior" or n_draws:
             raise ValueError(
                 f"The given {settings[0] if settings else 'method'} is for a ladder, and the given "
@@ -139,14 +155,12 @@ class ProbabilityMatrix(LadderEstimator):
         return "ladder" if self._state.posterior is None else "posterior"
 
     def _positions(self, rows: Any, columns: Any) -> tuple[Array, ...]:
-        state, found = self._state, []
-        in_sample_order(None, rows=rows, columns=columns)  # refuses Series that disagree
-        for axis, index in enumerate((rows, columns)):
-            labels, numbers = state.labels[axis], pd.api.types.infer_dtype(np.ravel(index))
-            if numbers == "integer" and state.layout.rows == state.layout.columns:
-                labels = state.labels[0]  # a CSV file makes nodes numbers here and text there
-            found.append(positions_of(index, labels, state.layout.shape[axis], SIDES[axis]))
-        return np.broadcast_arrays(*found)
+        state, given = self._state, (read(rows, "rows"), read(columns, "columns"))
+        if all(isinstance(keys, pd.Series) for keys in given):
+            in_sample_order(None, rows=given[0], columns=given[1])  # which must agree
+        return np.broadcast_arrays(
+            *(positions_in(keys, state.layout, state.labels, k) for k, keys in enumerate(given))
+        )
 
     def _everywhere(self) -> tuple[Array, ...]:
         return np.broadcast_arrays(*np.indices(self._state.layout.shape, sparse=True))
@@ -182,21 +196,21 @@ class ProbabilityMatrix(LadderEstimator):
 
     def _predict_new(self, Y: Any, covariates: Any, axis: int) -> Any:
         state, fitted = self._state, fitting.covariates_of(self._state)[axis]
-        table = as_table(covariates, fitted.code.columns)
+        table, Y = read_side(covariates, axis, fitted.code.columns), read_matrix(Y)
         shape, unstored = state.layout.shape, state.parameters["unstored"]
         if Y is not None:
-            entries, ordered = read_new(Y, shape, state.labels, unstored, axis)
+            entries, ordered = read_new(Y, state.layout, state.labels, unstored, axis)
             entries = entries.transposed() if axis else entries
         elif table is not None:
-            labels = table.index if is_labelled(table) else None, state.labels[1 - axis]
-            size = len(table), shape[1 - axis]
+            labels = labels_of(table), state.labels[1 - axis]
+            size = len(pd.DataFrame(table)), shape[1 - axis]
             entries, ordered = Entries(np.zeros((0, 2), np.uint32), np.zeros(0), size, labels), True
         else:
             raise ValueError(
                 f"Pass the entries of the new {SIDES[axis]}s, their covariates, or both."
             )
-        if not ordered and table is not None and is_labelled(table):
-            entries = entries.with_labels(0, table.index)
+        if not ordered and (named := labels_of(table)) is not None:
+            entries = entries.with_labels(0, named)
         (count, length), average = entries.shape, self.new_levels == "average"
         fitting.check_count(count * length)
         table = in_order_of(table, entries.labels[0], count, axis, ordered)
@@ -211,25 +225,54 @@ class ProbabilityMatrix(LadderEstimator):
     def _entries_of(self, Y: Any, unstored: str | None = None) -> Entries:
         state = self._state
         unstored = unstored or state.parameters["unstored"]
-        entries = read_in_fit(Y, state.layout.shape, state.labels, unstored, state.symmetric)
-        return entries.mirrored() if state.symmetric else entries
+        return read_in_fit(read_matrix(Y), state.layout, state.labels, unstored, state.symmetric)
 
     def _predicted_and_observed(self, Y: Any) -> tuple[Array, Array]:
-        unstored = "missing" if is_listed(Y) else self._state.parameters["unstored"]
+        state, Y = self._state, read_matrix(Y)
+        if not state.symmetric and has_no_fitted_row(Y, state.layout, state.labels):
+            return self._of_new_rows(Y)
+        unstored = "missing" if is_listed(Y) else state.parameters["unstored"]
         entries = self._entries_of(Y, unstored)
         if is_sparse(Y) and unstored == "missing":
-            fitting.check_stores_zeros(entries)
-        if self._state.symmetric:
+            check_stores_zeros(entries)
+        if state.symmetric:
             entries = entries.take(np.flatnonzero(entries.is_distinct()))
         if not len(entries.values):
             raise ValueError("Y has no observed entries.")
-        return self._at(entries.pairs[:, 0], entries.pairs[:, 1]), entries.values
+        predicted = self._at(entries.pairs[:, 0], entries.pairs[:, 1])
+        by_position = not is_listed(Y) and (
+            as_labelled(Y).labels[0] is None or state.labels[0] is None
+        )
+        if by_position and not state.symmetric and are_other_rows(state, entries, predicted):
+            warnings.warn(
+                "Y has as many rows as the fit, but they are not like its rows, so they are scored "
+                "as new ones. To score the fitted rows, pass triplets.",
+                stacklevel=3,
+            )
+            return self._of_new_rows(Y)
+        return predicted, entries.values
+
+    def _of_new_rows(self, Y: Any) -> tuple[Array, Array]:
+        state = self._state
+        if fitting.covariates_of(state)[0].code.levels:
+            raise ValueError(
+                "The rows of Y are not those of the fit, and new rows need their covariates. Use "
+                "predict_rows, or cross_validate(over='rows')."
+            )
+        entries, _ = read_new(Y, state.layout, state.labels, state.parameters["unstored"], 0)
+        if is_sparse(Y) and state.parameters["unstored"] == "missing":
+            check_stores_zeros(entries)
+        if not len(entries.values):
+            raise ValueError("Y has no observed entries.")
+        with using_cores(self.n_jobs):
+            return of_new_rows(fitting.posterior_of(state), entries), entries.values
 
     def score(self, Y: Any, y: None = None) -> float:
         """The mean log likelihood of Y's observed entries, which is minus the log loss.
 
         Y holds entries of the fitted matrix, best those that the fit has not seen. Of triplets,
-        only those listed count. For new rows, use `cross_validate(over="rows")`.
+        only those listed count. Or it holds new rows, as scikit-learn's `cross_val_score` passes:
+        then each half of a row's entries is predicted from the other half.
         """
         if y is not None:
             raise ValueError("Y holds the responses, so there is no y.")
@@ -263,15 +306,15 @@ class ProbabilityMatrix(LadderEstimator):
         if len(entries.values) != state.n_samples or not same:
             raise ValueError("Pass the same Y as to fit.")
         self._check_covariates(covariates)
-        cv = fitting.by_entry(state.parameters["cv"], Y, entries)
-        return MatrixData(entries, state.symmetric, fitting.covariates_of(state), cv)
+        cv = fitting.by_entry(state.parameters["cv"], Y, entries, state.layout)
+        return MatrixData(entries, state.symmetric, fitting.covariates_of(state), cv, state.layout)
 
     def _check_covariates(self, covariates: list[Any]) -> None:
         """The model keeps them, so they need not be given again. But they may not change."""
         state = self._state
         for axis, fitted in enumerate(fitting.covariates_of(state)):
-            length = state.layout.shape[axis]
-            table = in_order_of(as_table(covariates[axis]), state.labels[axis], length, axis, True)
+            length, table = state.layout.shape[axis], read_side(covariates[axis], axis)
+            table = in_order_of(table, state.labels[axis], length, axis, True)
             if table is not None and not fitted.are_those_of(table, axis):
                 raise ValueError(f"Pass the same {SIDES[axis]}_covariates as to fit, or none.")
 
@@ -290,7 +333,7 @@ class ProbabilityMatrix(LadderEstimator):
         fitting.check_count(3 * places[0].size)
         posterior, covariates = state.posterior, [row_covariates, column_covariates]
         if Y is not None:
-            data = self._read_again(Y, covariates)
+            data = self._read_again(read_matrix(Y), covariates)
         elif posterior is None:
             raise ValueError("A ladder keeps no draws, so pass the Y that it was fitted to.")
         self._check_covariates(covariates)
@@ -334,6 +377,7 @@ class ProbabilityMatrix(LadderEstimator):
             Five folds by default, or over entries the fit's own. Labels are shaped like Y, or
             there is one for each row.
         """
+        Y = read_matrix(Y)
         data = self._read_again(Y, [row_covariates, column_covariates])
         found = self._as_fitted()._validate(Y, data, over, known, cv)
         self.state_ = replace(self._state, inference={"cross_validation": found})
@@ -343,7 +387,7 @@ class ProbabilityMatrix(LadderEstimator):
         self, Y: Any, *, cv: Any, over: str = "entries", known: Any = None, shape: Any = None,
         row_covariates: Any = None, column_covariates: Any = None,
     ) -> CrossValidation:  # fmt: skip
-        covariates = [row_covariates, column_covariates]
+        Y, covariates = read_matrix(Y), [row_covariates, column_covariates]
         if hasattr(self, "state_"):
             return self._as_fitted()._validate(Y, self._read_again(Y, covariates), over, known, cv)
         return self._validate(Y, self._read(Y, shape, covariates), over, known, cv)
@@ -353,7 +397,10 @@ class ProbabilityMatrix(LadderEstimator):
     ) -> CrossValidation:
         axes = {"entries": None, "rows": 0, "columns": 1}
         axis = axes[one_of(*axes)(over, "over")]
-        cv = fitting.by_entry(cv, Y, data.entries) if axis is None else fitting.by_row(cv, Y, axis)
+        if axis is None:
+            cv = fitting.by_entry(cv, Y, data.entries, data.layout)
+        else:
+            cv = fitting.by_row(cv, Y, data.layout, axis)
         fit = self._fitter(data)
         return validate(fit, data, axis, cv, known, self._seed(), self.n_jobs, self.verbose)
 

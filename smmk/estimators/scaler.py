@@ -1,11 +1,10 @@
 """Standardisation that keeps matrices as matrices."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
@@ -13,17 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from smmk.fitting.imputation import with_means
 from smmk.inputs.checks import one_of
-from smmk.inputs.containers import has_two_levels
-from smmk.inputs.labels import (
-    Names,
-    index_of,
-    is_data_array,
-    is_long,
-    names_of,
-    order_of,
-    samples_of,
-)
-from smmk.inputs.matrices import Layout, has_holes, in_fitted_dims, read_like, read_matrices
+from smmk.inputs.labelled import Labelled
+from smmk.inputs.layout import Layout
+from smmk.inputs.matrices import has_holes, read_like, read_matrices
+from smmk.inputs.raw import in_form_of
 from smmk.inputs.structure import constant_entries
 from smmk.runtime.arrays import TINY, Array
 from smmk.saving import files
@@ -62,7 +54,8 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the means and scales of X, of shape (n, d1, d2)."""
         axes = _POOLED_AXES[one_of(*_POOLED_AXES)(self.by, "by")]
-        X, layout = read_matrices(X)
+        matrices, layout = read_matrices(X)
+        X = matrices.values
         rough, seen = X, np.ones((1, *layout.shape), bool)
         if has_holes(X):
             rough, seen = with_means(X, symmetric=False), ~np.isnan(X)
@@ -89,11 +82,13 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     def transform(self, X: Any) -> Any:
         """The standardised matrices. What had labels keeps them, and NaN stays."""
-        return self._like(X, (self._read(X) - self.mean_) / self.scale_)
+        matrices = self._read(X)
+        return self._like(X, replace(matrices, values=(matrices.values - self.mean_) / self.scale_))
 
     def inverse_transform(self, X: Any) -> Any:
         """Back to the original units."""
-        return self._like(X, self._read(X) * self.scale_ + self.mean_)
+        matrices = self._read(X)
+        return self._like(X, replace(matrices, values=matrices.values * self.scale_ + self.mean_))
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """With "pandas", matrices come out as a list of DataFrames, and a table as one."""
@@ -109,52 +104,13 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         names = self.layout_.rows or [f"x{k}" for k in range(self.n_features_in_)]
         return np.array(names if input_features is None else input_features, object)
 
-    def _read(self, X: Any) -> Array:
+    def _read(self, X: Any) -> Labelled:
         check_is_fitted(self)
         X = read_like(X, self.layout_, type(self).__name__)
-        has_holes(X)  # which refuses infinity
+        has_holes(X.values)  # which refuses infinity
         return X
 
-    def _like(self, given: Any, result: Array) -> Any:
-        layout = self.layout_
+    def _like(self, given: Any, result: Labelled) -> Any:
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
         as_frames = (chosen or get_config()["transform_output"]) == "pandas"
-        if is_data_array(given) and result.shape[2] > 1:
-            given = in_fitted_dims(given, layout)
-            pairs = zip(given.dims[1:], (layout.rows, layout.columns), strict=True)
-            coords = {dim: names for dim, names in pairs if names} | dict(given[:, 0, 0].indexes)
-            return type(given)(result, coords, given.dims)
-        if is_long(given):  # which stays long, since its samples may be in no clear order
-            sides = (pd.Categorical(layout.names(axis), layout.names(axis)) for axis in range(2))
-            index = pd.MultiIndex.from_product([samples_of(given), *sides])
-            return pd.Series(
-                result.ravel(),
-                index.set_names([given.index.names[0], *(layout.axes or ["row", "column"])]),
-            )
-        if has_two_levels(given) or isinstance(given, Mapping):
-            frames = [pd.DataFrame(matrix, layout.rows, layout.columns) for matrix in result]
-            return pd.Series(frames, samples_of(given), object)
-        first = np.asarray(given)[0] if hasattr(given, "__array__") else given[0]
-        if layout.shape[1] == 1 and np.ndim(first) < 2:
-            if isinstance(given, pd.DataFrame):
-                return pd.DataFrame(
-                    result[:, :, 0], given.index, _labels(layout.rows, given[:0].T, 0)
-                )
-            if as_frames or isinstance(given, pd.Series):
-                return pd.DataFrame(result[:, :, 0], index_of(given), layout.rows)
-            return result[:, :, 0]
-        matrices: Any = result
-        if as_frames or isinstance(first, pd.DataFrame):
-            rows, columns = _labels(layout.rows, first, 0), _labels(layout.columns, first, 1)
-            matrices = [pd.DataFrame(matrix, rows, columns) for matrix in result]
-        if isinstance(given, pd.Series):
-            return pd.Series(list(matrices), given.index, object)
-        return matrices
-
-
-def _labels(names: Names, frame: Any, axis: int) -> Any:
-    """The frame's own labels, with their type, in the fitted order."""
-    if not isinstance(frame, pd.DataFrame) or (names and len(names) != frame.shape[axis]):
-        return names
-    own = frame.axes[axis]
-    return own[order_of(names_of(own), names, "labels of X and of the fit")]
+        return in_form_of(given, result, self.layout_, as_frames)

@@ -13,15 +13,13 @@ from smmk.estimators.training import NEW_LEVELS, Training, read_training, splitt
 from smmk.fitting.imputation import Imputer, cross_filled
 from smmk.fitting.spaces import MatrixSpace
 from smmk.inputs.checks import one_of
+from smmk.inputs.copies import copies_of
 from smmk.inputs.fingerprint import fingerprint
-from smmk.inputs.labels import in_sample_order
-from smmk.inputs.matrices import (
-    in_fitted_dims,
-    read_like,
-)
+from smmk.inputs.matrices import read_like
+from smmk.inputs.pairing import in_sample_order
 from smmk.inputs.responses import read_vector, read_weights
 from smmk.inputs.sample import Sample
-from smmk.inputs.structure import duplicates_of, probe_of
+from smmk.inputs.structure import probe_of, with_triangles_mirrored
 from smmk.reporting.coefficients import measured
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
@@ -67,10 +65,12 @@ class SupervisedEstimator(Estimator):
         ----------
         X : array of shape (n, d1, d2), or a list of n matrices or DataFrames
             Or a dict of them, an xarray DataArray, a DataFrame with two-level columns, or a Series
-            indexed by sample, row and column. (n, d) is read as (n, d, 1), unless `shape` is set.
+            indexed by sample, row and column; MNE Epochs; or a list of networkx graphs. Tables may
+            be those of pandas, polars or Arrow. (n, d) is read as (n, d, 1), unless `shape` is set.
             NaN is missing.
         y : array of shape (n,)
         sample_weight : array of shape (n,), optional
+            Their scale is immaterial, unless they make X and y a table of counts.
         groups : array of shape (n,), optional
             Samples with one label, such as a subject's repeated scans, stay in one fold.
         covariates : array or DataFrame of shape (n, q), optional
@@ -82,12 +82,11 @@ class SupervisedEstimator(Estimator):
     def _fit(self, data: Training) -> Self:
         tuner, sample, state = self._tuner(data.state.layout.shape), data.sample, data.state
         tuner = replace(tuner, metric=replace(tuner.metric, classes=state.classes))
-        duplicates = duplicates_of(data.rough.inputs) if tuner.searches else None
+        duplicates = copies_of(data.rough.inputs) if tuner.searches else None
 
         def split(cv: Any) -> list[Fold]:
-            together = duplicates if data.groups is None else None
             return make_folds(
-                cv, sample.response, sample.categorical, data.groups, together,
+                cv, sample.response, sample.categorical, data.groups, duplicates,
                 tuner.solving.seed, data.given,
             )  # fmt: skip
 
@@ -101,6 +100,9 @@ class SupervisedEstimator(Estimator):
         models, validations = tuner.fit(
             space_of(state, tuner), sample, data.cv, split, data.groups, duplicates
         )
+        # A low rank would give weight to entries that the data say nothing about.
+        imputer = replace(imputer, unseen=imputer.unseen | state.constant)
+        models = [model.without(state.constant, imputer.centre) for model in models]
         state = replace(
             state,
             models=models,
@@ -120,11 +122,17 @@ class SupervisedEstimator(Estimator):
     def _read_new(self, X: Any, covariates: Any, name: str = "covariates") -> tuple[Array, Array]:
         """The matrices, with their holes, and the encoded covariates."""
         state = self._state
-        X = in_fitted_dims(X, state.layout)
-        (covariates,) = in_sample_order(X, **{name: covariates})
-        X = read_like(X, state.layout, type(self).__name__)
+        X, covariates = self._paired(X, **{name: covariates})
         average = one_of(*NEW_LEVELS)(self.new_levels, "new_levels") == "average"
-        return X, state.covariates.encode(covariates, len(X), average)
+        values = with_triangles_mirrored(X.values) if state.symmetric else X.values
+        return values, state.covariates.encode(covariates, len(values), average)
+
+    def _paired(self, X: Any, **arguments: Any) -> list[Any]:
+        """X in the layout of the fit, and then each argument in the order of X's samples."""
+        state = self._state
+        X = read_like(X, state.layout, type(self).__name__)
+        columns = state.covariates.columns
+        return [X, *in_sample_order(X.labels[0], ordered=X.ordered, fitted=columns, **arguments)]
 
     def _scores_of(self, X: Array, covariates: Array) -> list[Array]:
         state = self._state
@@ -156,8 +164,7 @@ class SupervisedEstimator(Estimator):
         self, X: Any, y: Any, sample_weight: Any, covariates: Any
     ) -> tuple[Array, Array, Array]:
         """The responses, their predictions and their weights."""
-        X = in_fitted_dims(X, self._state.layout)
-        y, sample_weight, covariates = in_sample_order(
+        X, y, sample_weight, covariates = self._paired(
             X, y=y, sample_weight=sample_weight, covariates=covariates
         )
         predicted = self.predict(X, covariates)

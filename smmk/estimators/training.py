@@ -1,6 +1,5 @@
 """The arguments of `fit`, checked and put in one order."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,20 +11,29 @@ from smmk.calibration.held_out import Fold
 from smmk.estimators.parameters import read_shape
 from smmk.fitting.imputation import with_means
 from smmk.inputs.checks import one_of
+from smmk.inputs.copies import trials_of
 from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.labels import in_sample_order, samples_of
+from smmk.inputs.labels import same_labels
+from smmk.inputs.layout import Layout
 from smmk.inputs.matrices import (
     check_length,
     check_scale,
     has_holes,
-    in_fitted_dims,
     read_like,
     read_matrices,
+    with_columns_as_rows,
 )
 from smmk.inputs.outliers import without_wild_samples
+from smmk.inputs.pairing import in_sample_order, named_by
 from smmk.inputs.responses import declared_order, read_groups, read_vector, read_weights
 from smmk.inputs.sample import Sample
-from smmk.inputs.structure import constant_entries, is_symmetric
+from smmk.inputs.structure import (
+    constant_entries,
+    is_symmetric,
+    probe_of,
+    triangles,
+    with_triangles_mirrored,
+)
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
 from smmk.saving.values import is_plain
@@ -33,6 +41,8 @@ from smmk.search.folds import GivenSamples, own_folds
 from smmk.search.state import State
 
 NEW_LEVELS = ("error", "average")
+
+_FEWEST_EDGES = 15  # that would not lie on one side of the diagonal by chance
 
 
 @dataclass(frozen=True)
@@ -50,11 +60,15 @@ class Training:
     index: pd.Index | None
     rough: Sample  # with means in the holes of X
 
+    def in_order(self, cv: Any) -> Any:
+        """With any fold labels in the order of the samples."""
+        return in_sample_order(self.index, cv=cv)[0]
+
     def with_inputs(self, inputs: Array) -> "Training":
         return replace(self, sample=replace(self.sample, inputs=inputs))
 
     def without_wild_samples(self) -> Sample:
-        positions, covariates = np.flatnonzero(self.given.kept), self.sample.covariates.copy()
+        positions, covariates = self.given.kept, self.sample.covariates.copy()
         for name, column in zip(self.state.covariates.names, covariates.T[1:], strict=True):
             column[:] = without_wild_samples(column[:, None, None], positions, repr(name)).ravel()
         inputs = without_wild_samples(self.sample.inputs, positions, "X")
@@ -68,28 +82,31 @@ def read_training(
     """`classes` orders the labels, which are otherwise sorted. A `fitted` state orders the rows,
     columns and covariates."""
     one_of(*NEW_LEVELS)(estimator.new_levels, "new_levels")
-    X = X if fitted is None else in_fitted_dims(X, fitted.layout)
-    y, sample_weight, groups, covariates, cv = in_sample_order(
-        X, y=y, sample_weight=sample_weight, groups=groups, covariates=covariates, cv=cv
-    )
-    indexes = [samples_of(X), *(getattr(own, "index", None) for own in (y, covariates, groups))]
-    index = next((own for own in indexes if isinstance(own, pd.Index)), None)
     if fitted is None:
-        X, layout = read_matrices(X, read_shape(estimator.shape))
+        matrices, layout = read_matrices(X, read_shape(estimator.shape))
     else:
-        X, layout = read_like(X, fitted.layout, type(estimator).__name__), fitted.layout
+        matrices, layout = read_like(X, fitted.layout, type(estimator).__name__), fitted.layout
+    X, index = matrices.values, matrices.labels[0]
+    if layout.flat and isinstance(y, pd.Series) and len(X) > len(y):
+        check_length(X, len(y))  # which says how to lay out a long table
+    y, sample_weight, groups, covariates, cv = in_sample_order(
+        index, ordered=matrices.ordered, y=y, sample_weight=sample_weight, groups=groups,
+        covariates=covariates, cv=cv,
+    )  # fmt: skip
+    index = named_by([y, covariates, groups]) if index is None else index
     y, order = read_vector(y, "y"), declared_order(y)
     check_length(X, len(y))
     with using_cores(estimator.n_jobs):
         holed = has_holes(X)
-    names = groups
+    if fitted is None:
+        X, layout = _as_networks(X, layout, holed)
+    elif fitted.symmetric:
+        X = with_triangles_mirrored(X)
+    names = None if groups is None else read_vector(groups, "groups")
     weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
-    names = None if names is None else read_vector(names, "groups")
     code = fitted.covariates if fitted else CovariateCode.of(covariates, len(y))
-    kept = slice(None) if weights.all() else np.flatnonzero(weights)
-    blank = Sample(X, weights[:, None], weights, weights, code.encode(covariates, len(y))).take(
-        kept
-    )
+    blank = Sample(X, weights[:, None], weights, weights, code.encode(covariates, len(y)))
+    blank, kept = _counted(blank, y)
     if len(code.names) >= len(blank):
         raise ValueError(
             f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples."
@@ -110,9 +127,8 @@ def read_training(
     )
     state = replace(state, constant=constant_entries(rough), missing=missing)
     sample, state = estimator._pose(blank, y[kept], order, state)
-    given = GivenSamples(y if state.classes is None else pd.factorize(y)[0], groups, weights > 0)
+    given = GivenSamples(y if state.classes is None else pd.factorize(y)[0], groups, kept)
     groups = None if groups is None else pd.factorize(groups[kept])[0]
-    cv = list(cv) if isinstance(cv, Iterator) else cv
     return Training(
         sample,
         y[kept],
@@ -125,6 +141,37 @@ def read_training(
         index,
         replace(sample, inputs=rough),
     )
+
+
+def _counted(sample: Sample, y: Array) -> tuple[Sample, Array]:
+    """The samples that count, and their positions: not those of weight zero, and the lines of a
+    table of counts as often as they occurred."""
+    (kept,) = np.nonzero(sample.weights)
+    sample = sample if len(kept) == len(y) else sample.take(kept)
+    trials = trials_of(sample.inputs, pd.factorize(y[kept])[0], sample.covariates, sample.weights)
+    if trials is None:
+        return sample, kept
+    shares = sample.weights / trials
+    sample = replace(sample, sample_weight=shares, weights=shares)
+    return sample.take(np.arange(len(kept)).repeat(trials)), kept.repeat(trials)
+
+
+def _as_networks(X: Array, layout: Layout, holed: bool) -> tuple[Array, Layout]:
+    """Undirected networks as whole matrices with their nodes in one order; any other X as it is."""
+    if layout.shape[0] != layout.shape[1] or layout.shape[0] < 3:
+        return X, layout
+    aligned, of_networks = with_columns_as_rows(X, layout)
+    if layout.rows and layout.columns and not same_labels(of_networks.rows, of_networks.columns):
+        return X, layout
+    sides = triangles(aligned)
+    if sides.min() < 0 < sides.max():  # so a few edges may each have a direction
+        edges = np.count_nonzero(np.nan_to_num(probe_of(aligned[sides != 0], 100)), axis=(1, 2))
+        aligned = aligned if np.median(edges) < _FEWEST_EDGES else with_triangles_mirrored(aligned)
+    elif sides.any():
+        aligned = with_triangles_mirrored(aligned)
+    if aligned is X or not _roughly_filled(aligned, holed)[1]:
+        return X, layout
+    return aligned, of_networks
 
 
 def _roughly_filled(X: Array, holed: bool) -> tuple[Array, bool, float]:

@@ -23,6 +23,13 @@ def _chunks(n: int, values_each: int) -> list[slice]:
 class LinearFunction:
     coef: Array  # (K, d1, d2)
     offset: Array  # (K,)
+    # What a low rank made of the entries that never varied. It predicts nothing.
+    completion: Array | None = None
+
+    @property
+    def completed(self) -> Array:
+        """The coefficients with the rank, or other structure, that they were fitted with."""
+        return self.coef if self.completion is None else self.coef + self.completion
 
     def __call__(self, X: Array) -> Array:
         coef = self.coef

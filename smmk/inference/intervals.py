@@ -104,6 +104,7 @@ def intervals(
 
     bounds = np.concatenate([predictions(rows) for rows in gen_batches(len(new[0]), _PIECE)], 2)
     drawn = (straight.coef + straight.coef.swapaxes(3, 4)) / 2 if state.symmetric else straight.coef
+    drawn = drawn * ((coef != 0) | ~state.constant)  # a constant entry has no weight
     parts: list = [
         *(values.T for values in ends(new[2].T, *bounds)),
         *ends(coef, *np.quantile(drawn, tails, axis=(0, 1))),

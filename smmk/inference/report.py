@@ -9,11 +9,13 @@ from scipy.special import expit, logit, softmax, stdtrit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from smmk.inputs.labels import natural_order
 from smmk.runtime.arrays import Array
 
 _BLOCKS = 20  # of the jackknife
 _LOWER_IS_BETTER = ["log loss", "Brier score", "squared error", "absolute error"]
 _HIGHER_IS_BETTER = ["accuracy", "balanced accuracy", "sensitivity", "specificity", "AUC", "R2"]
+_BETTER = dict.fromkeys(_LOWER_IS_BETTER, -1) | dict.fromkeys(_HIGHER_IS_BETTER, 1)
 
 
 @dataclass(frozen=True)
@@ -127,31 +129,51 @@ def _scorer(kind: Kind, rows: HeldOutRows, pooled: bool) -> Callable[[Array], pd
     return scores
 
 
-def scores_by_fold(kind: Kind, rows: HeldOutRows) -> pd.DataFrame:
-    scores, folds = _scorer(kind, rows, pooled=False), np.unique(rows.fold)
-    return pd.DataFrame([scores(rows.fold == k) for k in folds], pd.Index(folds, name="fold"))
+def scores_by_fold(kind: Kind, rows: HeldOutRows, names: pd.Index) -> pd.DataFrame:
+    scores = _scorer(kind, rows, pooled=False)
+    table = pd.DataFrame([scores(rows.fold == k) for k in range(len(names))], names)
+    return table if isinstance(names, pd.RangeIndex) else table.iloc[natural_order(names)]
 
 
-def pooled_scores(kind: Kind, rows: HeldOutRows, baseline: HeldOutRows | None) -> pd.DataFrame:
-    """Standard errors come from leaving out blocks of units in turn (the jackknife)."""
-    units = pd.factorize(rows.unit)[0]
-    blocks = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
-    count = blocks.max() + 1
-    subsets = [blocks >= 0, *(blocks != k for k in range(count) if count > 1)]
+def pooled_scores(
+    kind: Kind, rows: HeldOutRows, baseline: HeldOutRows | None, by_fold: bool = False
+) -> pd.DataFrame:
+    """Standard errors come from leaving out blocks of units in turn (the jackknife).
 
-    def with_replicates(own: HeldOutRows) -> pd.DataFrame:
-        return pd.DataFrame(map(_scorer(kind, own, pooled=True), subsets))
+    `by_fold` says that each fold is a unit too, such as a site. A few folds may agree by chance,
+    so the larger of the two errors counts.
+    """
+    scorers = [_scorer(kind, own, pooled=True) for own in (rows, baseline) if own is not None]
 
-    def error(values: pd.DataFrame) -> pd.Series:
-        return values[1:].std(ddof=0) * np.sqrt(count - 1)
+    def measures(chosen: Array) -> pd.Series:
+        """The model's scores, then those of the covariates alone and the gains over them."""
+        found = {"estimate": scorers[0](chosen)}
+        if baseline is not None:
+            found["covariates alone"] = scorers[1](chosen)
+            signs = found["estimate"].index.map(_BETTER).to_numpy(float)
+            found["gain"] = signs * (found["estimate"] - found["covariates alone"])
+        return pd.concat(found)
 
-    ours = with_replicates(rows)
-    table = pd.DataFrame({"estimate": ours.loc[0], "std. error": error(ours)})
+    whole = measures(np.ones(len(rows.y), bool))
+    jackknives = [_jackknife(measures, own) for own in (rows.unit, rows.fold)[: 1 + by_fold]]
+    errors, reaches = (
+        pd.concat(parts, axis=1).max(axis=1) for parts in zip(*jackknives, strict=True)
+    )
+    table = pd.DataFrame({"estimate": whole["estimate"], "std. error": errors["estimate"]})
     if baseline is None:
         return table
-    theirs = with_replicates(baseline)
-    signs = dict.fromkeys(_LOWER_IS_BETTER, -1) | dict.fromkeys(_HIGHER_IS_BETTER, 1)
-    gains = (ours - theirs) * ours.columns.map(signs).to_numpy(float)
-    gain, reach = gains.loc[0], stdtrit(count - 1, 0.975) * error(gains)
-    columns = {"covariates alone": theirs.loc[0], "gain": gain}
+    gain, reach = whole["gain"], reaches["gain"]
+    columns = {"covariates alone": whole["covariates alone"], "gain": gain}
     return table.assign(**columns, **{"gain low": gain - reach, "gain high": gain + reach})
+
+
+def _jackknife(measures: Callable[[Array], pd.Series], units: Array) -> tuple[pd.Series, pd.Series]:
+    """The measures' standard errors, and half the width of their 95% intervals."""
+    units = pd.factorize(units)[0]
+    blocks = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
+    count = blocks.max() + 1
+    if count == 1:
+        return measures(blocks == 0) * np.nan, measures(blocks == 0) * np.nan
+    replicates = pd.DataFrame([measures(blocks != k) for k in range(count)])
+    errors = replicates.std(ddof=0) * np.sqrt(count - 1)
+    return errors, stdtrit(count - 1, 0.975) * errors

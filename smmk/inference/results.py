@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smmk.inputs.checks import one_of
-from smmk.inputs.order import AXES
+from smmk.inputs.layout import AXES
 from smmk.reporting.frames import Frames
 from smmk.runtime.arrays import Array
 

@@ -7,56 +7,123 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from smmk.inputs.containers import NamedMatrices
-from smmk.inputs.entries import Entries, Labels
-from smmk.inputs.graphs import graph_entries, is_graph
-from smmk.inputs.labels import (
-    in_sample_order,
-    is_numbering,
-)
+from smmk.inputs.entries import Entries
+from smmk.inputs.graphs import Graph
+from smmk.inputs.labelled import Labelled
+from smmk.inputs.labels import is_numbering, keys_of
+from smmk.inputs.pairing import in_sample_order
+from smmk.inputs.reader import read
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_SIDE, check_bytes
 
 _TRIPLET_COLUMNS = ["row", "column", "value"]
 
 
+def read_matrix(Y: Any) -> Any:
+    """Y through the reader. The other functions here take it in the form that this returns."""
+    Y = read(Y, "Y")
+    if sparse.issparse(Y):
+        return Y
+    if isinstance(Y, dict) and any(np.ndim(own) or isinstance(own, dict) for own in Y.values()):
+        return pd.DataFrame(Y)
+    if isinstance(Y, list) and any(isinstance(own, (pd.Series, dict)) for own in Y):
+        return pd.DataFrame(Y)
+    if isinstance(Y, pd.Series) and Y.index.nlevels == 2:
+        return Y.rename_axis(_TRIPLET_COLUMNS[:2]).reset_index(name="value")
+    return Y
+
+
 def read_entries(
     Y: Any, shape: tuple[int, int] | None = None, unstored: str = "missing", network: bool = False
 ) -> Entries:
     """In a `network`, rows and columns are one set of nodes, and (i, j) also stands for (j, i)."""
-    if sparse.issparse(Y):
-        _check_shape(Y.shape, shape)
-        stored = Y.tocoo()
-        return from_triplets((stored.row, stored.col, stored.data), Y.shape, unstored, network)
-    if is_graph(Y):
-        entries = graph_entries(Y, network)
-        _check_shape(entries.shape, shape)
-        return entries
     if (parts := triplet_parts(Y, shape)) is not None:
         return from_triplets(parts, shape, unstored, network)
-    labels: Labels = (None, None)
-    if isinstance(Y, pd.DataFrame):
-        labels = Y.index, Y.columns
-    elif isinstance(Y, NamedMatrices):
-        rows, columns = (
-            None if names is None else pd.Index(names) for names in (Y.rows, Y.columns)
-        )
-        if is_sparse(Y):
-            return replace(read_entries(Y.values, shape, unstored, network), labels=(rows, columns))
-        Y, labels = Y.values, (rows, columns)
-    matrix = _numbers(Y)
+    matrix = as_labelled(Y)
     _check_shape(matrix.shape, shape)
+    labels = matrix.labels[0], matrix.labels[1]
+    if isinstance(matrix, Graph):
+        return _from_graph(matrix, network)
+    if sparse.issparse(matrix.values):
+        stored = matrix.values.tocoo()
+        parts = stored.row, stored.col, stored.data
+        return replace(from_triplets(parts, matrix.shape, unstored, network), labels=labels)
+    return _binary(_from_dense(_numbers(matrix.values), labels))
+
+
+def read_network(
+    Y: Any, shape: tuple[int, int] | None, symmetric: bool | str, unstored: str
+) -> tuple[Entries, bool]:
+    """The entries for a fit, and whether they are those of an undirected network."""
+    entries = read_entries(Y, shape, unstored, symmetric is True)
+    if isinstance(Y, Graph):
+        return entries, Y.undirected if symmetric == "auto" else bool(symmetric)
+    stored = is_sparse(Y) or is_listed(Y)
+    if stored and unstored == "missing":
+        check_stores_zeros(entries)
+    if symmetric == "auto" and stored and unstored == "zero" and entries.looks_like_edge_list():
+        raise ValueError(
+            "Y looks like a network with each edge listed once. Pass symmetric=True if it is "
+            "undirected, and otherwise symmetric=False."
+        )
+    listed = is_listed(Y) and shape is None and symmetric is not True
+    if listed and entries.joins_one_set(directed=symmetric is False):
+        nodes = from_triplets(triplet_parts(Y, shape), shape, unstored, False, one_set=True)
+        entries = nodes if unstored == "zero" or nodes.is_triangle() else entries
+    if symmetric == "auto":
+        aligned = entries.with_columns_as_rows()
+        symmetric = aligned.looks_symmetric() or aligned.is_triangle()
+    return entries, bool(symmetric)
+
+
+def check_stores_zeros(entries: Entries) -> None:
+    off_diagonal = entries.values[entries.pairs[:, 0] != entries.pairs[:, 1]]
+    if len(off_diagonal) and off_diagonal.all():
+        raise ValueError(
+            "The stored entries are all ones, and entries that are not stored count as "
+            "missing, so there is nothing to tell apart. If they are zeros, "
+            "fit with unstored='zero'."
+        )
+
+
+def as_labelled(Y: Any) -> Labelled:
+    """A frame's values stay as they are, so that a strange one can be shown with its place."""
+    if isinstance(Y, pd.DataFrame):
+        dims = tuple(None if axis.name is None else str(axis.name) for axis in Y.axes)
+        return Labelled(Y.to_numpy(), tuple(Y.axes), dims)
+    return Labelled.of(Y, "Y")
+
+
+def _from_dense(matrix: Array, labels: Any) -> Entries:
     seen = ~np.isnan(matrix)
     pairs = np.empty((np.count_nonzero(seen), 2), np.uint32, order="F")
     pairs[:, 0] = np.repeat(np.arange(len(matrix), dtype=np.uint32), seen.sum(axis=1))
     pairs[:, 1] = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.uint32), matrix.shape)[seen]
-    entries = _binary(Entries(pairs, matrix[seen], (matrix.shape[0], matrix.shape[1]), labels))
-    return entries.without_blanks() if network else entries
+    return Entries(pairs, matrix[seen], (matrix.shape[0], matrix.shape[1]), labels)
+
+
+def _from_graph(graph: Graph, undirected: bool) -> Entries:
+    """An edge is a one, and any other pair of different nodes a zero."""
+    (d1, d2), edges = graph.shape, graph.values
+    check_bytes(100.0 * d1 * d2, MAX_DENSE_BYTES, "This graph", "Sample its non-edges.")
+    if len(strange := np.flatnonzero(~(edges.data > 0))):
+        k, (rows, columns) = strange[0], graph.to_pandas().axes
+        raise ValueError(
+            f"The edge from {rows.tolist()[edges.row[k]]!r} to {columns.tolist()[edges.col[k]]!r} "
+            f"has the weight {edges.data[k]:g}. Every edge counts as a one, so remove those that "
+            "are not."
+        )
+    matrix = np.zeros((d1, d2))
+    matrix[edges.row, edges.col] = 1
+    if not graph.two_mode:
+        matrix = np.maximum(matrix, matrix.T) if undirected else matrix
+        np.fill_diagonal(matrix, np.nan)
+    return _from_dense(matrix, graph.labels)
 
 
 def is_sparse(Y: Any) -> bool:
-    """R's sparse matrices come with names."""
-    return sparse.issparse(Y.values if isinstance(Y, NamedMatrices) else Y)
+    """R's sparse matrices come with names. A graph says what all its pairs are."""
+    return not isinstance(Y, Graph) and sparse.issparse(Y.values if isinstance(Y, Labelled) else Y)
 
 
 def is_listed(Y: Any) -> bool:
@@ -66,7 +133,7 @@ def is_listed(Y: Any) -> bool:
 
 def in_triplet_order(Y: Any, cv: Any) -> Any:
     """Fold labels for a frame of triplets follow its index."""
-    return in_sample_order(Y, cv=cv)[0] if _is_triplet_frame(Y) else cv
+    return in_sample_order(Y.index, cv=cv)[0] if _is_triplet_frame(Y) else cv
 
 
 def _is_triplet_frame(Y: Any) -> bool:
@@ -132,6 +199,11 @@ def _binary(entries: Entries) -> Entries:
         k = strange.argmax()
         found = f"the value {values[k]:g}" if np.isfinite(values[k]) else "text or infinity"
         hint = " Pass triplets as a tuple (rows, columns, values)." if entries.shape[1] == 3 else ""
+        if (
+            np.count_nonzero(strange & (entries.pairs[:, 1] == entries.pairs[k, 1]))
+            == entries.shape[0]
+        ):
+            hint += " If that column names the rows, make it the index."
         raise ValueError(
             f"Y has {found} at {place(k)}; use 0/1, -1/1 or booleans, and NaN for missing.{hint}"
         )
@@ -143,13 +215,16 @@ def _binary(entries: Entries) -> Entries:
     return replace(entries, values=ones.astype(float))
 
 
-def from_triplets(parts: Any, shape: tuple | None, unstored: str, network: bool) -> Entries:
-    listed = _listed(parts, shape, network)
+def from_triplets(
+    parts: Any, shape: tuple | None, unstored: str, network: bool, one_set: bool = False
+) -> Entries:
+    """With `one_set`, the rows and the columns are the same nodes even if it is no `network`."""
+    listed = _listed(parts, shape, network or one_set)
     entries = _binary(listed.take(np.flatnonzero(~np.isnan(listed.values))))
     return _with_zeros(entries, listed.pairs, network) if unstored == "zero" else entries
 
 
-def _listed(parts: Any, shape: tuple | None, network: bool) -> Entries:
+def _listed(parts: Any, shape: tuple | None, one_set: bool) -> Entries:
     """The triplets as they stand, with any values."""
     rows, columns, values = pd.Index(parts[0]), pd.Index(parts[1]), _numbers(parts[2])
     if not len(rows) == len(columns) == len(values):
@@ -157,7 +232,7 @@ def _listed(parts: Any, shape: tuple | None, network: bool) -> Entries:
     if pd.isna(rows.to_numpy()).any() or pd.isna(columns.to_numpy()).any():
         raise ValueError("A triplet's row or column is missing.")
     sizes = shape or (None, None)
-    if network and sizes[0] == sizes[1]:
+    if one_set and sizes[0] == sizes[1]:
         codes, nodes, size = _coded(rows.append(columns), sizes[0], "rows")
         pairs, labels, shape = codes.reshape(2, -1).T, (nodes, nodes), (size, size)
     else:
@@ -183,6 +258,9 @@ def _coded(index: pd.Index, size: int | None, side: str) -> tuple[Array, pd.Inde
             )
         return numbers.astype(np.int64), None, size
     codes, labels = pd.factorize(index, sort=True)  # which keeps the order of categories
+    if labels.inferred_type not in ("integer", "string"):  # 3 and "3" are one label
+        (keys,) = keys_of(labels, distinct=labels[:0] if labels.dtype == object else labels)
+        codes, labels = keys.factorize()[0][codes], labels[~keys.duplicated()]
     labels = labels.to_numpy()
     if size not in (None, len(labels)):
         raise ValueError(f"The triplets have {len(labels)} {side}, not {size}.")

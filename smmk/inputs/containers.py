@@ -1,131 +1,107 @@
-"""Labelled containers of matrices, as one array with names. What a container lacks is NaN."""
+"""Containers of matrices as one labelled array. What a labelled matrix lacks is NaN."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from smmk.inputs.graphs import Graph
+from smmk.inputs.labelled import Labelled, real_values
 from smmk.inputs.labels import (
-    Names,
     are_whole_numbers,
-    as_text,
-    is_data_array,
-    is_long,
     is_numbering,
-    names_of,
-    order_of,
+    keys_of,
+    natural_order,
+    union_of,
 )
+from smmk.inputs.layout import AXES, Layout
+from smmk.inputs.reader import read
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
 
 _LEAST_FILLED = 0.1  # of all the labels' pairs; less means that the labels were not meant to match
-
-RESHAPE_HINT = (
-    "If it is a long table, pass X.set_index([sample, row, column])[value], or with a column for "
-    "each measurement, X.set_index([sample, time]).stack()."
-)
+_LONG_COLUMNS = ["sample", "row", "column", "value"]
 
 
-@dataclass(frozen=True)
-class NamedMatrices:
-    """An (n, d1, d2) array with names, as R has, without the cost of n DataFrames."""
+def gathered(X: Any, fitted: Layout | None = None) -> Labelled:
+    """Any sample of matrices as (n, d1, d2), or a table of vectors as (n, d).
 
-    values: Array
-    rows: Names
-    columns: Names
-    axes: list[str] | None = None  # what the rows and the columns are, such as channel and time
-
-
-def real_values(table: pd.DataFrame | pd.Series, name: str) -> Array:
-    """Floats, with NaN for what is missing. pandas would drop an imaginary part in silence."""
-    values = table.to_numpy()
-    if values.dtype.kind in "biuf":
-        return values
-    kind = pd.api.types.infer_dtype(values.ravel())
-    if values.dtype.kind in "cmM" or kind == "complex":
-        raise ValueError(f"{name} must hold real numbers, not {kind} values.")
-    try:
-        return np.where(pd.isna(values), np.nan, values).astype(float)
-    except (TypeError, ValueError) as error:
-        hint = f" {RESHAPE_HINT}" if name == "X" and values.ndim == 2 else ""
-        raise ValueError(f"{name} must hold real numbers: {error}.{hint}") from None
-
-
-def has_two_levels(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and X.columns.nlevels > 1
-
-
-def gathered(X: Any, known: tuple[Names, Names] = (None, None)) -> Any:
-    """`NamedMatrices` for a container of matrices, and anything else as it is.
-
-    Frames whose labels are all among the `known` rows and columns are laid out like those.
+    The samples of a `fitted` layout may have its dimensions in any order, and need have no labels
+    in common with one another.
     """
-    if type(X).__name__ == "Dataset":
-        raise ValueError("X is a Dataset. Pass one of its variables, or X.to_dataarray().")
-    if is_data_array(X):
-        return _from_data_array(X) if X.ndim == 3 else X.to_pandas()
+    X = as_long(read(X, "X"))
+    if isinstance(X, Graph):
+        raise ValueError("X is one graph. Pass a list with a graph for each sample.")
     if is_long(X):
-        return _from_long(X, learning=None in known)
-    if has_two_levels(X):
-        return _from_wide(X)
-    if isinstance(X, Mapping) and not sparse.issparse(X):
-        X = list(X.values())
-    if not is_sequence_of_matrices(X):
-        return X
-    matrices = [own.to_pandas() if is_data_array(own) else own for own in X]
-    if _are_parts(matrices, known):
-        return _from_uneven(matrices, pd.Index(known[0]), pd.Index(known[1]), learning=False)
-    return _from_sequence(matrices)
+        found = _from_long(X, learning=fitted is None)
+    elif isinstance(X, pd.DataFrame) and X.columns.nlevels > 1:
+        found = _from_wide(X)
+    elif isinstance(X, dict) and not sparse.issparse(X):
+        found = _stacked(list(X.values()), pd.Index(list(X)), fitted)
+    elif _holds_samples(X):
+        found = _stacked(list(X), X.index if isinstance(X, pd.Series) else None, fitted)
+    elif isinstance(X, pd.Series) and X.index.nlevels > 1:
+        raise ValueError(
+            f"The index of X has {X.index.nlevels} levels. A long table needs three: the sample, "
+            "the row and the column."
+        )
+    else:
+        found = Labelled.of(X, "X")
+    if fitted is None or fitted.axes is None:
+        return found
+    if found.ndim == 2 and set(found.dims) == set(fitted.axes):  # one matrix, which says so
+        return _stacked([found], None, fitted)
+    return found.arranged(fitted.axes) if found.ndim == 3 else found
 
 
-def _are_parts(matrices: list, known: tuple[Names, Names]) -> bool:
-    if None in known or not all(isinstance(matrix, pd.DataFrame) for matrix in matrices):
+def holds_matrices(X: Any) -> bool:
+    """Whether what the reader has returned is a sample of matrices, not a table or a vector."""
+    if isinstance(X, pd.DataFrame):
+        return X.columns.nlevels > 1 or is_long(as_long(X))
+    items = list(X.values()) if isinstance(X, dict) else X
+    if _holds_samples(items):
+        return np.ndim(next(iter(items))) > 1
+    return is_long(X) or np.ndim(items) > 2
+
+
+def as_long(X: Any) -> Any:
+    """A table with the four columns of a long table as a Series, and anything else as it is."""
+    if isinstance(X, pd.DataFrame) and X.shape[1] == 4 and set(X.columns) == set(_LONG_COLUMNS):
+        return X.set_index(_LONG_COLUMNS[:3])["value"]
+    return X
+
+
+def is_long(values: Any) -> bool:
+    """Whether it is a long table: numbers under their sample, row and column."""
+    if not isinstance(values, pd.Series) or values.index.nlevels != 3:
         return False
-    wanted = [as_text(names) for names in known]
-    if all(frame.shape == (len(wanted[0]), len(wanted[1])) for frame in matrices):
+    return not len(values) or np.ndim(values.iloc[0]) == 0
+
+
+def _holds_samples(X: Any) -> bool:
+    """Whether it is a sequence of matrices, or of labelled vectors."""
+    boxed = isinstance(X, (list, tuple)) or getattr(X, "dtype", None) == np.dtype("O")
+    if not boxed or isinstance(X, pd.DataFrame) or not len(X):
         return False
-    within = (as_text(f.axes[k]).isin(wanted[k]).all() for f in matrices for k in range(2))
-    return all(own.is_unique for own in wanted) and all(within)
+    labelled = any(isinstance(own, (pd.Series, pd.DataFrame, Labelled, dict)) for own in X)
+    return labelled or hasattr(first := next(iter(X)), "_fields") or np.ndim(first) == 2
 
 
-def _axis_names(names: Any) -> list[str] | None:
-    return [str(name) for name in names] if None not in names and len(set(names)) == 2 else None
-
-
-def _from_data_array(X: Any) -> NamedMatrices:
-    rows, columns = (names_of(X.indexes.get(dim)) for dim in X.dims[1:])
-    generic = all(re.fullmatch(r"dim_\d", str(dim)) for dim in X.dims)
-    return NamedMatrices(X.to_numpy(), rows, columns, None if generic else _axis_names(X.dims[1:]))
-
-
-def _in_natural_order(labels: pd.Index) -> pd.Index:
-    """Numbers, times and categories in their own order, and "week 2" before "week 10"."""
-    if pd.api.types.infer_dtype(labels) not in ("string", "mixed", "mixed-integer"):
-        return labels.sort_values()
-
-    def key(label: Any) -> list:
-        parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", str(label))
-        return [float(part) if k % 2 else part for k, part in enumerate(parts)]
-
-    return pd.Index(sorted(labels, key=key), object)
-
-
-def _blank(n: int, rows: pd.Index, columns: pd.Index, given: int, learning: bool = True) -> Array:
-    size = n * len(rows) * len(columns)
+def blank_matrices(shape: tuple[int, ...], given: int, learning: bool) -> Array:
+    """NaN throughout, for samples that have `given` values in all."""
+    size = int(np.prod(shape, dtype=float))
     if learning and given < _LEAST_FILLED * size:
         raise ValueError(
-            f"X has {len(rows):,} different rows and {len(columns):,} columns, and its samples "
+            f"X has {shape[1]:,} different rows and {shape[-1]:,} columns, and its samples "
             f"fill only {given / size:.1%} of them. Give the samples common labels, such as "
             "visit numbers instead of dates or of a table's line numbers."
         )
     check_bytes(
         8.0 * (size - given), MAX_DENSE_BYTES, "The missing entries of X", "Bin its labels."
     )
-    return np.full((n, len(rows), len(columns)), np.nan)
+    return np.full(shape, np.nan)
 
 
 def _check_keys(keys: pd.MultiIndex) -> None:
@@ -136,19 +112,31 @@ def _check_keys(keys: pd.MultiIndex) -> None:
         raise ValueError("X has a value whose sample, row or column is missing.")
 
 
-def _from_long(X: pd.Series, learning: bool) -> NamedMatrices:
+def _from_long(X: pd.Series, learning: bool) -> Labelled:
     _check_keys(X.index)
-    keys = [X.index.get_level_values(k) for k in range(3)]
-    labels = [keys[0].unique(), *(_in_natural_order(own.unique()) for own in keys[1:])]
-    values = _blank(len(labels[0]), labels[1], labels[2], len(X), learning)
-    where = tuple(own.get_indexer(key) for own, key in zip(labels, keys, strict=True))
-    values[where] = real_values(X, "X")
-    return NamedMatrices(
-        values, names_of(labels[1]), names_of(labels[2]), _axis_names(X.index.names[1:])
-    )
+    sample, samples = X.index.get_level_values(0).factorize()
+    fullest = sample == np.bincount(sample, minlength=1).argmax()
+    (row, rows), (column, columns) = (_coded(X.index.get_level_values(k), fullest) for k in (1, 2))
+    _check_keys(pd.MultiIndex([samples, rows, columns], [sample, row, column]))
+    values = blank_matrices((len(samples), len(rows), len(columns)), len(X), learning)
+    values[sample, row, column] = real_values(X, "X")
+    ordered = samples.is_monotonic_increasing
+    return Labelled(values, (samples, rows, columns), _dims(X.index.names), ordered=ordered)
 
 
-def _from_wide(X: pd.DataFrame) -> NamedMatrices:
+def _coded(labels: pd.Index, of_one_sample: Array) -> tuple[Array, pd.Index]:
+    """Each line's position among the distinct labels, and those in their natural order."""
+    codes, distinct = labels.factorize()
+    order = natural_order(distinct)
+    (keys,) = keys_of(distinct[order], distinct=labels[of_one_sample].unique())
+    return keys.factorize()[0][order.argsort()][codes], distinct[order][~keys.duplicated()]
+
+
+def _dims(names: Any) -> tuple[str | None, ...]:
+    return tuple(None if name is None else str(name) for name in names)
+
+
+def _from_wide(X: pd.DataFrame) -> Labelled:
     keys = X.columns
     if keys.nlevels > 2:  # as pivot gives for a list of one value column
         idle = [k for k in range(keys.nlevels) if len(keys.unique(k)) == 1]
@@ -156,98 +144,152 @@ def _from_wide(X: pd.DataFrame) -> NamedMatrices:
     if keys.nlevels != 2:
         raise ValueError(f"The columns of X have {X.columns.nlevels} levels, where two are needed.")
     _check_keys(keys)
-    rows, columns = keys.unique(0), keys.unique(1)
+    (row, rows), (column, columns) = (keys.get_level_values(k).factorize() for k in (0, 1))
     if not keys.equals(pd.MultiIndex.from_product([rows, columns])):  # which is an order of its own
-        rows, columns = _in_natural_order(rows), _in_natural_order(columns)
-    values = _blank(len(X), rows, columns, X.size)
-    where = (
-        rows.get_indexer(keys.get_level_values(0)),
-        columns.get_indexer(keys.get_level_values(1)),
-    )
-    values[:, *where] = real_values(X, "X")
-    return NamedMatrices(values, names_of(rows), names_of(columns), _axis_names(keys.names))
+        row, rows = _coded(keys.get_level_values(0), column == np.bincount(column).argmax())
+        column, columns = _coded(keys.get_level_values(1), row == np.bincount(row).argmax())
+    values = blank_matrices((len(X), len(rows), len(columns)), X.size, learning=True)
+    if len(np.unique(row * len(columns) + column)) < len(keys):
+        raise ValueError("Some columns of X have labels that differ only by rounding. Join them.")
+    values[:, row, column] = real_values(X, "X")
+    return Labelled(values, (X.index, rows, columns), _dims([X.index.name, *keys.names]))
 
 
-def is_sequence_of_matrices(X: Any) -> bool:
-    boxed = isinstance(X, (list, tuple)) or getattr(X, "dtype", None) == np.dtype("O")
-    if not boxed or not len(X):
-        return False
-    first = next(iter(X))
-    return isinstance(first, pd.Series) or np.ndim(first) == 2
-
-
-def _all_labels(axes: list[pd.Index]) -> pd.Index:
-    """Those of the first frame that has them all, or else all in their natural order."""
-    distinct = [axes[0], *(own for own in axes if not own.equals(axes[0]))]
-    if len(distinct) == 1:
-        return axes[0]
-    joined = distinct[0].append(distinct[1:])
-    joined = joined[~as_text(joined).duplicated()]
-    return next((own for own in distinct if len(own) >= len(joined)), _in_natural_order(joined))
-
-
-def _from_sequence(matrices: list) -> Any:
-    shapes = [np.shape(matrix) for matrix in matrices]
-    labelled = [k for k, m in enumerate(matrices) if isinstance(m, (pd.DataFrame, pd.Series))]
-    if len(labelled) == len(matrices) and {len(shape) for shape in shapes} == {2}:
-        rows, columns = (_all_labels([m.axes[axis] for m in matrices]) for axis in range(2))
-        if any(shape != (len(rows), len(columns)) for shape in shapes) and not _by_position(
-            matrices
-        ):
-            return _from_uneven(matrices, rows, columns, learning=True)
-    for k, shape in enumerate(shapes):
-        if shape != shapes[0]:
+def _matrix(item: Any, name: str) -> Labelled:
+    """One sample, with a dense array for its values."""
+    item = item._asdict() if hasattr(item, "_fields") else item
+    matrix = Labelled.of(pd.Series(item) if isinstance(item, dict) else item, name)
+    if isinstance(matrix, Graph):
+        if matrix.other_weight is not None:
             raise ValueError(
-                f"The matrices in X differ in shape: X[0] is {shapes[0]} but X[{k}] is {shape}. "
-                "Pad them with NaN, or label their rows and columns."
+                f"The edges of {name} have no 'weight', but they have {matrix.other_weight!r}. "
+                "Give them a weight, or pass nx.to_pandas_adjacency(graph, weight=...) for each."
             )
-    arrays = [matrix.toarray() if sparse.issparse(matrix) else matrix for matrix in matrices]
-    if not labelled:
-        return np.ma.stack(arrays)
-    first = labelled[0]
-    names = [names_of(axis) for axis in matrices[first].axes]
-    for k in labelled:
-        arrays[k] = real_values(matrices[k], f"X[{k}]")
-        for axis, labels in enumerate(matrices[k].axes):
-            if not labels.equals(matrices[first].axes[axis]):
-                what = f"{('rows', 'columns')[axis]} of X[{first}] and X[{k}]"
-                order = order_of(names_of(labels), names[axis], what)
-                arrays[k] = arrays[k].take(np.arange(len(labels))[order], axis)
-    values = np.ma.stack(arrays)
-    return NamedMatrices(values, names[0], names[1] if len(names) > 1 else None)
+        # A graph's nodes have no order, and numbered ones are meant in that of their numbers.
+        rows, columns = (
+            natural_order(own) if are_whole_numbers(own) else np.arange(len(own))
+            for own in matrix.to_pandas().axes
+        )
+        return Labelled.of(matrix.to_pandas().iloc[rows, columns], name)
+    if sparse.issparse(matrix.values):
+        return replace(matrix, values=matrix.values.toarray())
+    if matrix.ndim == 3 and len(matrix.values) == 1 and any(matrix.dims):  # as epochs[k] is
+        return matrix.matrix(0)
+    return matrix
 
 
-def _by_position(frames: list[pd.DataFrame]) -> bool:
-    """Whether frames of one shape differ in labels only in that some have pandas' default ones."""
-    if len({frame.shape for frame in frames}) > 1:
-        return False
-    for axis in range(2):
-        own = [frame.axes[axis] for frame in frames]
-        named = {frozenset(as_text(labels)) for labels in own if not is_numbering(labels)}
-        # Beside other whole numbers, 0, 1, 2, ... are visits or times too.
-        numbered = any(map(is_numbering, own)) and any(map(are_whole_numbers, named))
-        if len(named) > 1 or (numbered and named != {frozenset(map(str, range(len(own[0]))))}):
-            return False
-    return True
+def _stacked(items: list, samples: pd.Index | None, fitted: Layout | None) -> Labelled:
+    if not items:
+        raise ValueError("X has no samples.")
+    matrices = [_matrix(item, f"X[{k}]") for k, item in enumerate(items)]
+    dims = max((own.dims for own in matrices), key=lambda dims: sum(map(bool, dims)))
+    dims = tuple(fitted.axes) if fitted and fitted.axes and len(dims) == 2 else dims
+    matrices = [matrix.arranged(dims) for matrix in matrices]
+    if any(own.ndim != len(dims) or own.ndim > 2 for own in matrices):
+        _check_one_shape(matrices)
+        return Labelled.of(np.stack([own.values for own in matrices]), "X")
+    labels, places = zip(*(_common(matrices, k, fitted) for k in range(len(dims))), strict=True)
+    shape = tuple(
+        length if own is None else len(own)
+        for own, length in zip(labels, matrices[0].shape, strict=True)
+    )
+    for k, matrix in enumerate(matrices):
+        if any(places[a][k] is None and matrix.shape[a] != shape[a] for a in range(len(dims))):
+            _check_one_shape(matrices)
+            return Labelled.of(np.stack([own.values for own in matrices]), "X")
+    if any(isinstance(item, Graph) for item in items):
+        _check_same_nodes(matrices, shape)
+    values = _laid_out(matrices, places, shape, learning=fitted is None)
+    return Labelled(values, (samples, *labels), (None, *dims))
 
 
-def _from_uneven(
-    frames: list[pd.DataFrame], rows: pd.Index, columns: pd.Index, learning: bool
-) -> NamedMatrices:
-    values = _blank(len(frames), rows, columns, sum(frame.size for frame in frames), learning)
-    wanted, places = (as_text(rows), as_text(columns)), []
-    for k, frame in enumerate(frames):
-        own = [as_text(labels) for labels in frame.axes]
-        if repeated := [label for labels in own for label in labels[labels.duplicated()]]:
-            raise ValueError(f"X[{k}] has the label {repeated[0]!r} more than once.")
-        places.append([all_of.get_indexer(some) for all_of, some in zip(wanted, own, strict=True)])
-        values[k][np.ix_(*places[-1])] = real_values(frame, f"X[{k}]")
-    for axis, name in enumerate(("rows", "columns") if learning else ()):
-        uses = np.bincount(np.concatenate([place[axis] for place in places]))
-        for k, place in enumerate(places):
-            if 0 < len(place[axis]) < len(uses) and uses[place[axis]].max() == 1:
-                raise ValueError(
-                    f"The {name} of X[{k}] do not match those of any other sample by name. To "
-                    "match by position, pass arrays."
-                )
-    return NamedMatrices(values, names_of(rows), names_of(columns))
+def _check_one_shape(matrices: list[Labelled]) -> None:
+    for k, matrix in enumerate(matrices):
+        if matrix.shape != matrices[0].shape:
+            raise ValueError(
+                f"The matrices in X differ in shape: X[0] is {matrices[0].shape} but X[{k}] is "
+                f"{matrix.shape}. Pad them with NaN, or label their rows and columns."
+            )
+
+
+def _check_same_nodes(matrices: list[Labelled], shape: tuple[int, ...]) -> None:
+    for k, matrix in enumerate(matrices):
+        if matrix.shape != shape:
+            raise ValueError(
+                f"The graph X[{k}] lacks some nodes, which may have no edges or be missing. Add "
+                "them with add_nodes_from, or if they are missing pass nx.to_pandas_adjacency."
+            )
+
+
+def _common(
+    matrices: list[Labelled], axis: int, fitted: Layout | None
+) -> tuple[pd.Index | None, list[Array | None]]:
+    """The labels along one axis, and where each matrix's own belong; None to go by position."""
+    distinct: dict[tuple, pd.Index] = {}
+    keys: list[tuple | None] = []
+    previous = None
+    for labels in (matrix.labels[axis] for matrix in matrices):
+        if labels is not None and previous is not None and labels.equals(previous):
+            keys.append(keys[-1])
+        else:
+            keys.append(None if labels is None else tuple(labels))
+        if labels is not None:
+            distinct.setdefault(keys[-1] or (), labels)
+        previous = labels
+    if not distinct:
+        return None, [None] * len(matrices)
+    if fitted is not None and fitted.labels(axis) and matrices[0].ndim == 2:
+        if None in keys:
+            fitted.check_positions(axis)
+        found = {key: fitted.places(axis, own, "X") for key, own in distinct.items()}
+        labels = pd.Index(fitted.labels(axis))
+        return _typed(labels, distinct, found), [found.get(key) for key in keys]  # type: ignore[arg-type]
+    if not all(map(are_whole_numbers, distinct.values())):  # then 0, 1, 2, ... are no labels
+        distinct = {key: own for key, own in distinct.items() if not is_numbering(own) or not key}
+    labels, places = union_of(list(distinct.values()))
+    found = dict(zip(distinct, places, strict=True))
+    for key, own in found.items():
+        if own is not None and len(np.unique(own)) < len(own):
+            repeated = labels.tolist()[np.bincount(own).argmax()]
+            raise ValueError(f"X[{keys.index(key)}] has the label {repeated!r} more than once.")
+    each = [found.get(key) for key in keys]  # type: ignore[arg-type]
+    if fitted is None:
+        _check_shared(each, AXES[axis])
+    return labels, each
+
+
+def _typed(labels: pd.Index, distinct: dict, places: dict) -> pd.Index:
+    """A fit keeps its labels as text. A matrix that has them all gives them their type back."""
+    for key, own in distinct.items():
+        if places[key] is not None and len(own) == len(labels):
+            return own[places[key].argsort()]
+    return labels
+
+
+def _check_shared(places: list[Array | None], side: str) -> None:
+    uses = np.bincount(np.concatenate([own for own in places if own is not None]))
+    for k, own in enumerate(places):
+        if own is not None and 0 < len(own) < len(uses) and uses[own].max() == 1:
+            raise ValueError(
+                f"The {side} of X[{k}] do not match those of any other sample by name. Give the "
+                "samples common labels or, to match by position, pass arrays."
+            )
+
+
+def _laid_out(matrices: list[Labelled], places: Any, shape: tuple, learning: bool) -> Array:
+    values = [matrix.values for matrix in matrices]
+    if any(map(np.ma.is_masked, values)):
+        values = [np.ma.filled(own * 1.0, np.nan) for own in values]
+    given = sum(own.size for own in values)
+    if given == len(values) * np.prod(shape):
+        stack = np.empty((len(values), *shape), np.result_type(*{own.dtype for own in values}))
+    else:
+        stack = blank_matrices((len(values), *shape), given, learning)
+    for k, own in enumerate(values):
+        where = [
+            np.arange(length) if side[k] is None else side[k]
+            for side, length in zip(places, shape, strict=True)
+        ]
+        in_place = own.shape == shape and all((np.diff(side) > 0).all() for side in where)
+        stack[k][... if in_place else np.ix_(*where)] = own
+    return stack

@@ -5,25 +5,44 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import infer_dtype, is_numeric_dtype
 
-from smmk.inputs.containers import real_values
-from smmk.inputs.labels import Names, as_text, is_numbering, names_of, order_of
+from smmk.inputs.labelled import real_values
+from smmk.inputs.labels import Names, is_numbering, keys_of, names_of, order_of_features
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_COVARIATES, MAX_DENSE_BYTES, check_bytes
+
+_DATES = ("datetime64", "datetime", "date", "period")
+_DATE_AS_TEXT = r"\d{4}-\d\d-\d\d([ T].*)?"
 
 
 def _frame(covariates: Any, n: int) -> pd.DataFrame:
     frame = pd.DataFrame(covariates).infer_objects()
     if len(frame) != n:
         raise ValueError(f"covariates has {len(frame)} rows for {n} samples.")
-    unusable = np.argwhere((frame.isna() | frame.isin([np.inf, -np.inf])).to_numpy())
-    if len(unusable):
-        row, column = unusable[0]
-        raise ValueError(
-            f"Covariate {frame.columns[column]!r} is missing or infinite in sample {row}."
-        )
     return frame
+
+
+def _check_usable(column: pd.Series) -> None:
+    unusable = column.isna().to_numpy()
+    if is_numeric_dtype(column) and not unusable.any():
+        unusable = np.isinf(real_values(column, f"Covariate {column.name!r}"))
+    if unusable.any():
+        raise ValueError(
+            f"Covariate {column.name!r} is missing or infinite in sample {unusable.argmax()}."
+        )
+
+
+def _in_days(column: pd.Series) -> pd.Series:
+    """A date or a duration as a number of days, and anything else as it is."""
+    kind = infer_dtype(column)
+    if kind in _DATES:
+        dates = pd.PeriodIndex(column).to_timestamp() if kind == "period" else column
+        since = pd.to_datetime(pd.Index(dates), utc=True) - pd.Timestamp(0, tz="UTC")
+        return pd.Series(since / pd.Timedelta(days=1), column.index, name=column.name)
+    if kind in ("timedelta64", "timedelta"):
+        return pd.to_timedelta(column) / pd.Timedelta(days=1)
+    return column.astype(float) if kind == "decimal" else column
 
 
 def _column_names(covariates: Any) -> Names:
@@ -33,19 +52,17 @@ def _column_names(covariates: Any) -> Names:
 
 
 def _levels(column: pd.Series) -> list[str] | None:
-    if is_numeric_dtype(column):
+    _check_usable(column)
+    if is_numeric_dtype(_in_days(column)):
         return None
     levels = [str(level) for level in pd.Categorical(column).remove_unused_categories().categories]
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
-    numbers = (
-        not declared
-        and len(levels) > 2
-        and pd.to_numeric(pd.Series(levels), "coerce").notna().all()
-    )
+    text, declared = pd.Series(levels), isinstance(column.dtype, pd.CategoricalDtype)
+    quantities = pd.to_numeric(text, "coerce").notna() | text.str.fullmatch(_DATE_AS_TEXT)
+    numbers = not declared and len(levels) > 2 and quantities.all()
     if numbers or len(levels) > max(10, len(column) // 2):
         raise ValueError(
             f"Covariate {column.name!r} is not numeric and has {len(levels)} distinct values, such "
-            f"as {levels[0]!r}. Convert it to numbers, or to a category with few levels."
+            f"as {levels[0]!r}. Convert it to numbers or dates, or to a category with few levels."
         )
     return levels
 
@@ -110,16 +127,17 @@ class CovariateCode:
             raise ValueError(
                 f"Got {frame.shape[1]} covariates, but the model has {len(self.levels)}."
             )
-        order = order_of(names, self.columns, "covariates and those of the fit")
+        frame = frame.iloc[:, order_of_features(names, self.columns, "covariates")]
         parts = [np.ones((n, 1))]
-        for (name, column), levels in zip(frame.iloc[:, order].items(), self.levels, strict=True):
+        for (name, column), levels in zip(frame.items(), self.levels, strict=True):
+            _check_usable(column)
             if levels is None:
-                parts.append(real_values(column, f"Covariate {name!r}")[:, None])
+                parts.append(real_values(_in_days(column), f"Covariate {name!r}")[:, None])
                 continue
             text = pd.Index([str(value) for value in column])
             codes = pd.Index(levels).get_indexer(text)
-            if codes.min() < 0 and as_text(levels).is_unique:
-                codes = as_text(levels).get_indexer(as_text(text))
+            if codes.min() < 0 and (keys := keys_of(levels, text))[0].is_unique:
+                codes = keys[0].get_indexer(keys[1])
             if codes.min() < 0 and not average_new:
                 raise ValueError(
                     f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the "
@@ -133,17 +151,27 @@ class CovariateCode:
             )
         return np.hstack(parts)
 
-    def as_if_new(self, encoded: Array, training: Array) -> Array:
-        """Encoded covariates, in which the levels that `training` lacks are averaged."""
-        encoded, first = encoded.copy(), 1
-        for levels in self.levels:
-            own = slice(first, first + (1 if levels is None else len(levels) - 1))
-            first = own.stop
-            if levels is not None:
-                place = np.arange(1, len(levels))
-                new = ~np.isin(encoded[:, own] @ place, training[:, own] @ place)
-                encoded[new, own] = training[:, own].mean(axis=0)
-        return encoded
+    def _indicators(self) -> list[slice]:
+        """The columns of each categorical covariate among the encoded ones."""
+        widths = [1 if levels is None else len(levels) - 1 for levels in self.levels]
+        ends = 1 + np.cumsum(widths, dtype=int)
+        triples = zip(ends, widths, self.levels, strict=True)
+        return [slice(end - width, end) for end, width, levels in triples if levels is not None]
+
+    def as_if_new(self, held_out: Array, training: Array) -> tuple[Array, Array]:
+        """Encoded covariates, in which the levels that `training` lacks are averaged.
+
+        Also `training` as it would be if it were held out too: where every held-out level is new,
+        as when a site is left out, its own levels are averaged.
+        """
+        held_out, alike = held_out.copy(), training.copy()
+        for own in self._indicators():
+            place, average = np.arange(1, 1 + own.stop - own.start), training[:, own].mean(axis=0)
+            new = ~np.isin(held_out[:, own] @ place, training[:, own] @ place)
+            held_out[new, own] = average
+            if new.all():
+                alike[:, own] = average
+        return held_out, alike
 
 
 def whitened(covariates: Array) -> tuple[Array, Array]:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from smmk.inputs.labels import as_text
+from smmk.inputs.labels import find, has_numbers, order_as_rows, same_labels
 from smmk.runtime.arrays import Array
 
 Labels = tuple[pd.Index | None, pd.Index | None]
 
 _MIRRORED_BY_ACCIDENT = 0.05  # the share of edges that a triangle may have on both sides
+_CELLS_KEPT = 2000  # enough to meet another matrix of which one entry in 500 is observed
 _FEWEST_EDGES = 15  # that would not lie on one side of the diagonal by chance
+_SHARED_BY_ACCIDENT = 0.1  # of the labels; two kinds of thing may both have one called "other"
+_LOOPS_BY_CHANCE = 3  # with as many expected, two kinds of thing have none one time in twenty
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Entries:
         """A sum by which the same entries are known again, in any order."""
         return np.array([np.sin(2.0 * self.keys() + self.values).sum()])
 
+    def some_cells(self) -> Array:
+        """The keys of a few of the entries, which say where they are but not what they hold."""
+        keys = np.sort(self.keys())
+        return keys[:: -(-len(keys) // _CELLS_KEPT)]
+
     def dense(self) -> Array:
         """The mean of the trials at each entry, NaN where there were none."""
         cells, size = np.ravel_multi_index(tuple(self.pairs.T), self.shape), np.prod(self.shape)
@@ -57,12 +65,12 @@ class Entries:
         """A label that (i, j), (j, i) and their repeats share. In a wide matrix, repeats only."""
         if self.shape[0] != self.shape[1]:
             return pd.factorize(self.keys())[0]
-        aligned = self._with_columns_like_rows()
+        aligned = self.with_columns_as_rows()
         return pd.factorize(np.minimum(aligned.keys(), aligned.keys(flipped=True)))[0]
 
     def _one_set_of_nodes(self) -> bool:
         rows, columns = self.labels
-        same = rows is None or columns is None or as_text(rows).equals(as_text(columns))
+        same = rows is None or columns is None or same_labels(rows, columns)
         return self.shape[0] == self.shape[1] and same
 
     def looks_symmetric(self) -> bool:
@@ -87,8 +95,8 @@ class Entries:
         """Without the diagonal, and with (j, i) added wherever only (i, j) was observed."""
         if not self._one_set_of_nodes():
             raise ValueError(
-                "symmetric=True needs a square Y with the same rows and columns in the same "
-                f"order; got shape {self.shape}."
+                "symmetric=True needs a square Y whose rows and columns are the same nodes; "
+                f"got shape {self.shape}."
             )
         own = self.take(np.flatnonzero(self.pairs[:, 0] != self.pairs[:, 1]))
         lone = ~pd.Index(own.keys(flipped=True)).isin(own.keys())
@@ -138,16 +146,45 @@ class Entries:
     def with_labels(self, axis: int, labels: pd.Index) -> "Entries":
         """With a row (or column) for each of these labels too."""
         own = self.names(axis)
-        more = labels[~as_text(labels).isin(as_text(own))].unique()
+        more = labels[find(labels, own, "Y") < 0].unique()
         if not len(more):
             return self
         return self.moved(axis, np.arange(len(own)), len(own) + len(more), own.append(more))
 
-    def _with_columns_like_rows(self) -> "Entries":
+    def with_columns_as_rows(self) -> "Entries":
         """A network whose columns list its nodes in another order than its rows, put in one."""
         rows, columns = self.labels
-        if rows is None or columns is None or not (rows.is_unique and columns.is_unique):
+        if columns is None or (order := order_as_rows(rows, columns)) is None:
             return self
-        if set(rows) != set(columns):
-            return self
-        return self.moved(1, rows.get_indexer(columns), len(rows), rows)
+        return self.moved(1, order.argsort(), len(order), columns[order])
+
+    def joins_one_set(self, directed: bool) -> bool:
+        """Whether listed rows and columns are nodes of one network, rather than two kinds of thing.
+
+        Users and items may be numbered alike, but then some user has the item of the same number.
+        So numbers are nodes only if no edge is a loop, though chance would give a few, or though
+        the user has said that the edges are `directed`.
+        """
+        rows, columns = self.names(0), self.names(1)
+        as_columns = find(rows, columns, "Y")
+        if np.count_nonzero(as_columns >= 0) <= _SHARED_BY_ACCIDENT * min(self.shape):
+            return False
+        if not has_numbers(rows):
+            return True
+        starts, ends = self.pairs[self.values == 1].T
+        starts = as_columns[starts]
+        if (starts == ends).any():
+            return False
+        by_chance = np.bincount(ends, minlength=len(columns))[starts[starts >= 0]].sum() / len(ends)
+        return directed or by_chance >= _LOOPS_BY_CHANCE
+
+    def is_triangle(self) -> bool:
+        """Whether the ones of a square matrix all lie on one side of its diagonal."""
+        starts, ends = self.pairs[self.values == 1].T
+        above, below = np.count_nonzero(starts < ends), np.count_nonzero(starts > ends)
+        on_one_side = bool(not min(above, below) and above + below >= _FEWEST_EDGES)
+        return on_one_side and self._one_set_of_nodes()
+
+    def as_network(self, dense: bool) -> "Entries":
+        """Mirrored, and without the zeros that only fill the other side of a triangle."""
+        return (self.without_blanks() if dense or self.is_triangle() else self).mirrored()

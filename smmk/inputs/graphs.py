@@ -1,51 +1,82 @@
-"""A networkx graph as a binary matrix. networkx need not be installed."""
+"""Graphs as labelled matrices."""
 
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from smmk.inputs.entries import Entries
-from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
-
-
-def is_graph(Y: Any) -> bool:
-    return callable(getattr(type(Y), "is_multigraph", None))
+from smmk.inputs.labelled import Labelled
+from smmk.runtime.arrays import Array
 
 
-def _parts(graph: Any) -> list[list]:
-    """The rows' nodes and the columns', if all have networkx's attribute for a bipartite graph."""
-    marks = dict(graph.nodes(data="bipartite"))
-    if set(marks.values()) != {0, 1}:
-        return []
-    return [[node for node, mark in marks.items() if mark == part] for part in (0, 1)]
+@dataclass(frozen=True, eq=False)
+class Graph(Labelled):
+    """Its values are sparse, with an entry for each edge. A two-mode graph has one mode a side."""
+
+    undirected: bool
+    two_mode: bool
+    other_weight: Any = None  # an attribute that may hold the weights, if no edge has a "weight"
 
 
-def is_undirected(Y: Any) -> bool:
-    return is_graph(Y) and not Y.is_directed() and not _parts(Y)
+def from_networkx(graph: Any) -> Graph:
+    nodes = pd.Index(list(graph), tupleize_cols=False)
+    position = {node: k for k, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+    ends = np.array([(position[a], position[b]) for a, b, _ in edges], int).reshape(-1, 2)
+    weights = [attributes.get("weight", 1) for _, _, attributes in edges]
+    if strange := [weight for weight in weights if not isinstance(weight, (Real, np.bool_))]:
+        raise ValueError(f"An edge has the weight {strange[0]!r}, which is not a number.")
+    numeric = {key for *_, own in edges for key, value in own.items() if isinstance(value, Real)}
+    other_weight = None if "weight" in numeric else min(numeric, key=str, default=None)
+
+    marks = [mark for _, mark in graph.nodes(data="bipartite")]
+    declared = any(mark is not None for mark in marks)
+    types = marks if declared else [mark for _, mark in graph.nodes(data="type")]
+    return graph_of(nodes, ends, weights, graph.is_directed(), types, declared, other_weight)
 
 
-def graph_entries(graph: Any, undirected: bool) -> Entries:
-    """An edge is a one, and any other pair of different nodes a zero."""
-    parts = _parts(graph)
-    nodes = parts or [list(graph)] * 2
-    shape = len(nodes[0]), len(nodes[1])
-    check_bytes(100.0 * shape[0] * shape[1], MAX_DENSE_BYTES, "This graph", "Sample its non-edges.")
-    rows, columns = ({node: k for k, node in enumerate(side)} for side in nodes)
-    matrix, both_ways = np.zeros(shape), undirected or bool(parts) or not graph.is_directed()
-    for a, b, weight in graph.edges(data="weight", default=1):
-        if not weight > 0:
-            raise ValueError(
-                f"The edge from {a!r} to {b!r} has the weight {weight!r}. Every edge counts as a "
-                "one, so remove those that are not."
+def graph_of(
+    nodes: pd.Index, ends: Array, weights: Any, directed: bool, types: Any, declared: bool,
+    other_weight: Any = None,
+) -> Graph:  # fmt: skip
+    """`ends` has two positions among the `nodes` for each edge.
+
+    The graph has two modes if its nodes are of two `types` and every edge joins one of each. If
+    the types are `declared` to be modes, anything else is an error.
+    """
+    weights, modes = np.asarray(weights, float), _modes(nodes, ends, types, declared)
+    if modes is None:
+        if not directed:
+            mirrored = ends[:, 0] != ends[:, 1]
+            ends, weights = (
+                np.vstack([ends, ends[mirrored, ::-1]]),
+                np.r_[weights, weights[mirrored]],
             )
-        ends = [(s, t) for s, t in [(a, b), (b, a)][: 1 + both_ways] if s in rows and t in columns]
-        if not ends:
+        labels = nodes, nodes
+    else:
+        ends = np.where(modes[ends[:, :1]], ends[:, ::-1], ends)
+        ends = np.where(modes, modes.cumsum(), (~modes).cumsum())[ends] - 1
+        labels = nodes[~modes], nodes[modes]
+    values = sparse.coo_array((weights, tuple(ends.T)), shape=(len(labels[0]), len(labels[1])))
+    undirected = modes is None and not directed
+    return Graph(values, labels, (None, None), undirected, modes is not None, other_weight)
+
+
+def _modes(nodes: pd.Index, ends: Array, types: Any, declared: bool) -> Array | None:
+    """Which nodes are of the second type, and so the columns; or None for a graph of one mode."""
+    codes, kinds = pd.factorize(pd.Series(types), sort=True)
+    if len(kinds) == 2 and codes.min() >= 0:
+        within = codes[ends[:, 0]] == codes[ends[:, 1]]
+        if not within.any() and (declared or len(ends)):
+            return codes == 1
+        if declared:
+            a, b = nodes[ends[within.argmax()]].tolist()
             raise ValueError(
                 f"The edge from {a!r} to {b!r} lies within one part of a bipartite graph."
             )
-        for s, t in ends:
-            matrix[rows[s], columns[t]] = 1
-    seen = np.ones(shape, bool) if parts else ~np.eye(len(matrix), dtype=bool)
-    pairs = np.asfortranarray(np.argwhere(seen), np.uint32)
-    return Entries(pairs, matrix[seen], shape, (pd.Index(nodes[0]), pd.Index(nodes[1])))
+    elif declared and (len(kinds) > 2 or codes.min() < 0):
+        raise ValueError("In a bipartite graph, every node must be marked as in one of two parts.")
+    return None

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from smmk.inputs.layout import AXES
 from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import TINY, Array
-
-AXES = ("rows", "columns")
 
 _PROBE = 48, 12, 128  # samples, channels and positions that show an order well enough
 _SHORTEST = 7  # with fewer positions, too many shuffles keep the neighbours together

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from smmk.inputs.containers import real_values
+from smmk.inputs.labelled import real_values
 from smmk.runtime.arrays import Array
 
 
@@ -18,8 +18,6 @@ def read_vector(values: Any, name: str, n: int | None = None) -> Array:
         raise ValueError(
             f"This estimator requires {name} to be passed, but the target {name} is None."
         )
-    if isinstance(values, Mapping):
-        raise ValueError(f"{name} is a dict. Pass one value for each sample, in the order of X.")
     if np.ma.is_masked(values):
         values = values.astype(object).filled(np.nan)
     elif isinstance(values, (list, tuple)) and pd.isna(np.array(values, object)).any():

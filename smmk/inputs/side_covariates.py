@@ -1,6 +1,5 @@
 """Covariates of the rows, or of the columns, of one binary matrix."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.labels import Names, as_text, is_numbering, order_of
+from smmk.inputs.labels import Names, is_numbering, places_in
 from smmk.inputs.outliers import without_wild_samples
+from smmk.inputs.pairing import in_order, named_by, read_described
 from smmk.runtime.arrays import Array
 
 SIDES = ("row", "column")
 
-BY_POSITION = "position"  # names the index that an array is given, which has no labels in it
 _FURTHEST = 100  # times as far out as in the fit, beyond which a value is surely an error
 
 
@@ -86,69 +85,32 @@ def _check_complete(table: pd.DataFrame, axis: int) -> None:
         raise ValueError(f"Covariate {name!r} is missing for the {SIDES[axis]} {label!r}.")
 
 
-def as_table(covariates: Any, names: Names = None) -> pd.DataFrame | None:
-    """A Series or dict is one covariate by label, or one line if it has the fitted `names`."""
-    if covariates is None:
-        return None
-    if isinstance(covariates, Mapping) and all(np.ndim(own) == 0 for own in covariates.values()):
-        covariates = pd.Series(covariates)
-    if np.isscalar(covariates):
+def read_side(covariates: Any, axis: int, columns: Names = None) -> Any:
+    """A Series or dict is one covariate by label, or one line if it has the fitted `columns`."""
+    if covariates is not None and np.isscalar(covariates):
         raise ValueError(f"Covariates must have a line for each row or column; got {covariates!r}.")
-    table = pd.DataFrame(covariates)
-    if not isinstance(covariates, (pd.Series, pd.DataFrame, Mapping)):
-        table = table.rename_axis(BY_POSITION)
-    elif isinstance(covariates, pd.Series) and _has_names(table.index, names):
-        table = table.T.infer_objects()
-        table = table.reset_index(drop=True) if covariates.name is None else table
-    return table.apply(_in_days) if table.size else table
+    return read_described(covariates, f"{SIDES[axis]}_covariates", columns)
 
 
-def _has_names(index: pd.Index, names: Names) -> bool:
-    return names is not None and not is_numbering(names) and set(names) <= set(as_text(index))
-
-
-def _in_days(column: pd.Series) -> pd.Series:
-    if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, tz=column.dt.tz and "UTC")
-    return column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column
-
-
-def is_labelled(table: pd.DataFrame) -> bool:
-    return not isinstance(table.index, pd.RangeIndex) or not is_numbering(table.index[:2])
+def labels_of(covariates: Any) -> pd.Index | None:
+    """The rows that the covariates name, unless they have only pandas' default index."""
+    index = named_by([covariates])
+    return None if isinstance(index, pd.RangeIndex) and is_numbering(index) else index
 
 
 def in_order_of(
-    table: pd.DataFrame | None, labels: pd.Index | None, length: int, axis: int, ordered: bool
+    covariates: Any, labels: pd.Index | None, length: int, axis: int, ordered: bool
 ) -> pd.DataFrame | None:
-    """The table's line for each row. Only if the rows came `ordered` may it go by position."""
-    if table is None:
+    """A table with a line for each row. Only if the rows came `ordered` may it go by position."""
+    if covariates is None:
         return None
     side, name = SIDES[axis], f"{SIDES[axis]}_covariates"
     wanted = pd.RangeIndex(length) if labels is None else labels
-    have, need = as_text(table.index), as_text(wanted)
-    by_position = ordered and (not is_labelled(table) or is_numbering(wanted))
-    by_number = (
-        table.index.name != BY_POSITION and not is_numbering(wanted) and need.isin(have).all()
-    )
-    if by_position and by_number:
-        if len(table) == length:  # the numbering is as likely to come from reset_index
-            raise ValueError(
-                f"The {side}s of Y and {name} have the same index in different orders, so it is "
-                "unclear how they pair up. Put them in one order with .loc, or pass an array."
-            )
-        by_position = False
-    if len(table) == length and (by_position or have.equals(need)):
-        if is_labelled(table):
-            table = table.iloc[order_of(table.index, labels, f"{side}s of Y and of {name}")]
-        return table.set_axis(wanted)
-    if by_position and not (is_labelled(table) and need.isin(have).all()):
+    if labels is None and ordered and labels_of(covariates) is not None:
+        places_in(labels_of(covariates), None, f"{side}s of Y and of {name}")
+    if not ordered and isinstance(covariates, (list, np.ndarray)):
+        covariates = pd.DataFrame(covariates)  # whose line k is for the identifier k
+    table = pd.DataFrame(in_order(covariates, wanted, name, side, ordered or is_numbering(wanted)))
+    if len(table) != length:
         raise ValueError(f"{name} has {len(table)} lines for {length} {side}s.")
-    if not have.is_unique:
-        raise ValueError(f"{name} has the label {have[have.duplicated()][0]!r} more than once.")
-    places = have.get_indexer(need)
-    if places.min() < 0:
-        raise ValueError(
-            f"{name} has nothing for the {side} {wanted[places < 0].tolist()[0]!r}. "
-            f"Index it by the {side}s' labels."
-        )
-    return table.iloc[places]
+    return table.set_axis(wanted)

@@ -1,7 +1,6 @@
-"""What a sample of matrices shows of itself: symmetry, constant entries and duplicates."""
+"""What a sample of matrices shows of itself: symmetry, triangles and constant entries."""
 
 import numpy as np
-import pandas as pd
 
 from smmk.runtime.arrays import Array
 
@@ -45,6 +44,32 @@ def _agree(A: Array, B: Array) -> bool:
     )
 
 
+def triangles(X: Array) -> Array:
+    """For each square matrix: 1 if only its upper side has values, -1 if only its lower, else 0."""
+    found, upper = np.zeros(len(X), int), np.triu(np.ones(X.shape[1:], bool), 1)
+    # One pair of opposite entries, in which both have values, settles most matrices at once.
+    (unsettled,) = np.nonzero(~(_has_value(X[:, 0, -1]) & _has_value(X[:, -1, 0])))
+    for rows in np.array_split(unsettled, 1 + len(unsettled) * X[0].size // _PIECE):
+        values = _has_value(X[rows])
+        found[rows] = 1 * (values & upper).any(axis=(1, 2)) - (values & upper.T).any(axis=(1, 2))
+    return found
+
+
+def _has_value(X: Array) -> Array:
+    return (X != 0) & (X == X)
+
+
+def with_triangles_mirrored(X: Array) -> Array:
+    """X, or a copy in which each network that came as a triangle is whole."""
+    sides = triangles(X)
+    if not sides.any():
+        return X
+    whole, upper = X.copy(), np.triu(np.ones(X.shape[1:], bool), 1)
+    for k in np.flatnonzero(sides):
+        whole[k] = np.where(upper.T if sides[k] > 0 else upper, X[k].T, X[k])
+    return whole
+
+
 def constant_entries(X: Array) -> Array:
     """A (d1, d2) mask of the entries that vary by no more than rounding."""
     probe = X[:_PROBE].reshape(-1, X[0].size)
@@ -70,13 +95,3 @@ def _rounding_only(columns: Array, widest: float) -> Array:
     changes = np.count_nonzero(np.diff(np.sort(columns[:, tiny], axis=0), axis=0), axis=0)
     constant[tiny] = changes < min(_ROUNDING_STEPS, len(columns) / 2)
     return constant
-
-
-def duplicates_of(X: Array) -> Array | None:
-    """A label that equal matrices share, or None if all differ."""
-    middle = X[:, X.shape[1] // 2, X.shape[2] // 4]  # off the diagonal, which is often constant
-    if len(np.unique(middle)) == len(X):
-        return None
-    hashes = np.array([hash(matrix.tobytes()) for matrix in X])
-    labels = pd.factorize(hashes)[0]
-    return labels if labels.max() + 1 < len(X) else None

@@ -40,7 +40,7 @@ def side_factor(model: Model, axis: int) -> Array:
     functions = list(zip(model.weights, (base.function for base in model.base_models), strict=True))
     parts = [w * s.factor[k] for w, function in functions if isinstance(function, KernelFunction)
              for s in function.sides if s.side == side and s.kernel.view is None]  # fmt: skip
-    if linear := [w * s.coef[k] for w, s in functions if isinstance(s, LinearFunction)]:
+    if linear := [w * s.completed[k] for w, s in functions if isinstance(s, LinearFunction)]:
         parts.append(np.sum(linear, axis=0).swapaxes(0, axis))
     if entries := [(w, s.factors()) for w, s in functions if isinstance(s, EntryFunction)]:
         own = np.hstack([w * factors[axis][k] for w, factors in entries])

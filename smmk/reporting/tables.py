@@ -8,7 +8,7 @@ import pandas as pd
 
 from smmk.candidates import kind_named
 from smmk.fitting.base_model import BaseModel
-from smmk.fitting.functions import KernelFunction, LandmarkSide
+from smmk.fitting.functions import KernelFunction, LandmarkSide, SampleSide
 from smmk.reporting.frames import Frames, over_classes, strongest
 from smmk.search.model import Model
 from smmk.search.state import State
@@ -169,6 +169,15 @@ def tables(state: State, first: int) -> Iterator[pd.DataFrame]:
         yield _parts(state)
 
 
+def _held_samples(state: State) -> str:
+    """What a kernel model keeps of its training data, in words; or nothing."""
+    functions = [base.function for model in state.models for base in model.base_models]
+    sides = [side for own in functions if isinstance(own, KernelFunction) for side in own.sides]
+    if counts := [len(side.samples) for side in sides if isinstance(side, SampleSide)]:
+        return f"{max(counts):,} training samples, its landmarks"
+    return "parts of training samples, its landmarks" if sides else ""
+
+
 def notes(state: State) -> Iterator[str]:
     model = state.models[0]
     if state.posterior is not None:
@@ -183,6 +192,8 @@ def notes(state: State) -> Iterator[str]:
             if model.score_for_each_level
             else "Effects are in about logit units."
         )
+    if held := _held_samples(state):
+        yield f"To predict, it holds {held}: share it as you would the data."
     if state.validations and "cross_validation" not in state.inference:
         yield "The CV score is optimistic, since its folds chose the model."
     if found := state.inference.get("intervals"):

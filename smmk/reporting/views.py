@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smmk.inputs.checks import fraction, one_of, whole
-from smmk.inputs.labels import in_sample_order
-from smmk.inputs.order import AXES
+from smmk.inputs.layout import AXES
 from smmk.inputs.responses import class_codes, read_vector
 from smmk.reporting.coefficients import (
     level_coefficients,
@@ -159,7 +158,7 @@ def link(
     state = estimator._state
     if state.of_entries:
         raise ValueError("This plot is for samples of matrices. Plot the reliability instead.")
-    y, covariates = in_sample_order(X, y=y, covariates=covariates)
+    X, y, covariates = estimator._paired(X, y=y, covariates=covariates)
     position, by_output = position_of(state, label), estimator._scores(X, covariates)
     model, scores = state.models[position], by_output[position]
     if model.ladder is None:
@@ -182,7 +181,7 @@ def reliability(
         predicted, observed = estimator._predicted_and_observed(X)
         predicted = predicted[:, None]
     elif X is not None:
-        y, covariates = in_sample_order(X, y=y, covariates=covariates)
+        X, y, covariates = estimator._paired(X, y=y, covariates=covariates)
         predicted = estimator._respond(X, covariates)
         observed = _indicator(state, y, len(predicted), label)
     elif report := state.inference.get("cross_validation"):

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-import joblib
 from joblib.parallel import SequentialBackend, ThreadingBackend, get_active_backend
+from sklearn.utils.parallel import Parallel, delayed  # which carry its configuration over
 
 from smmk.runtime.parallel import (
     StopSignal,
@@ -69,14 +69,14 @@ class Jobs:
             self._stack = stack.pop_all()
         return self
 
-    def _through_joblib(self, backend: Any, stack: ExitStack) -> joblib.Parallel:
+    def _through_joblib(self, backend: Any, stack: ExitStack) -> Parallel:
         if type(backend).__name__ == "DaskDistributedBackend":
             stack.enter_context(setting(_local_data, self._data))
             self._data = _held_by_cluster(backend.client, self._data)
             stack.callback(self._data.release)
         # A generator lets the bar move within a round, but not every backend has one.
         streams = backend.supports_return_generator or isinstance(backend, SequentialBackend)
-        parallel = joblib.Parallel(self._n_jobs, return_as="generator" if streams else "list")
+        parallel = Parallel(self._n_jobs, return_as="generator" if streams else "list")
         return stack.enter_context(parallel)
 
     def __exit__(self, *error: Any) -> None:
@@ -96,5 +96,5 @@ class Jobs:
                     lambda job: counted(function(self._data, *job)), jobs, worth_it=True
                 )
         signals = stop_signals.get()
-        calls = [joblib.delayed(_run_job)(function, signals, self._data, job) for job in jobs]
+        calls = [delayed(_run_job)(function, signals, self._data, job) for job in jobs]
         return [counted(result) for result in self._parallel(calls)]

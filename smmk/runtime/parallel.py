@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
 from threadpoolctl import LibController, ThreadpoolController
 
 T = TypeVar("T")
@@ -147,8 +148,10 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any], *, worth_it: 
     with setting(_threads, _threads.get() // threads):
         contexts = [copy_context() for _ in items]
 
+    config = get_config()  # which scikit-learn keeps for each thread
+
     def run(context: Context, item: Any) -> T:
-        with _blas_limit.held():
+        with _blas_limit.held(), config_context(**config):
             return context.run(function, item)
 
     pool = ThreadPoolExecutor(threads)

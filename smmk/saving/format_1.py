@@ -7,8 +7,8 @@ import numpy as np
 
 from smmk.fitting.kernels.matrix import MatrixKernel
 from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.matrices import Layout
-from smmk.saving import schema
+from smmk.inputs.layout import Layout
+from smmk.saving import format_2, schema
 
 _UNCHANGED = {
     "LinearScorer": "linear function",
@@ -70,7 +70,7 @@ def build(name: str, old: dict[str, Any]) -> Any:
                 | absent
                 | {"parameters": {}, "fingerprint": {}, "missing": 0.0, "usual_variance": 0.0},
             )
-    return schema.build(_UNCHANGED[name], old)
+    return format_2.build(_UNCHANGED[name], old)
 
 
 def _model(old: dict[str, Any], shares: Any) -> Any:

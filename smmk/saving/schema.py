@@ -1,4 +1,4 @@
-"""Format 2: the records that a file may hold, and their fields. docs/limits.md describes it.
+"""Format 3: the records that a file may hold, and their fields. docs/limits.md describes it.
 
 These names are the format. A class or attribute may be renamed if this table follows; adding,
 dropping or changing the meaning of a field needs a new version and a migration.
@@ -20,7 +20,7 @@ from smmk.fitting.penalties import PENALTIES, Penalty
 from smmk.fitting.setting import Setting
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, PermutationTest
 from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.matrices import Layout
+from smmk.inputs.layout import Layout
 from smmk.inputs.side_covariates import SideCovariates
 from smmk.sampling.moves import SideDraws
 from smmk.sampling.posterior import Posterior
@@ -28,7 +28,7 @@ from smmk.search.model import Model
 from smmk.search.state import State
 from smmk.search.tuner import Validation
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Each record's class, and its fields as "name in the file" or "name in the file=attribute".
 _RECORDS: dict[str, tuple[type, str]] = {
@@ -39,7 +39,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         "covariate_spreads imputer missing without_X usual_variance fingerprint folds "
         "labels posterior side_covariates parameters inference",
     ),
-    "layout": (Layout, "shape rows columns flat axes tabular features"),
+    "layout": (Layout, "shape rows columns flat axes tabular features reordered"),
     "imputer": (Imputer, "centre spread unseen correlations symmetric"),
     "covariates": (CovariateCode, "columns levels means"),
     "validation": (Validation, "table metric loss error n_folds gain"),
@@ -53,7 +53,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "posterior": (Posterior, "sides links information symmetric n_chains"),
     "side draws": (SideDraws, "x coef spread shares"),
     "side covariates": (SideCovariates, "code scales terms"),
-    "linear function": (functions.LinearFunction, "coef offset"),
+    "linear function": (functions.LinearFunction, "coef offset completion"),
     "entry function": (functions.EntryFunction, "left right offset symmetric"),
     "kernel function": (functions.KernelFunction, "sides offset"),
     "landmark side": (functions.LandmarkSide, "side kernel factor landmarks coef"),

@@ -76,6 +76,8 @@ def _encode_new(value: Any, data: list[np.ndarray], seen: dict[int, tuple[int, A
     if isinstance(value, pd.Index):
         kind, *parts = _index_parts(value)
         return ["labels", kind, each(parts), each(value.names)]
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        return encode(pd.Index(value), data, seen)
     if isinstance(value, pd.Series):
         return ["series", each([pd.Index(value), value.index])]
     if isinstance(value, pd.DataFrame):
@@ -115,6 +117,12 @@ def _zone_name(zone: datetime.tzinfo) -> str:
     return getattr(zone, "key", None) or getattr(zone, "zone", "UTC")
 
 
+def _plain_index(values: np.ndarray, dtype: str | None) -> pd.Index:
+    if dtype and dtype.endswith("[pyarrow]"):  # not every such type can be built from its name
+        return pd.Index(values, tupleize_cols=False).infer_objects()
+    return pd.Index(values, dtype or values.dtype, tupleize_cols=False)
+
+
 _INDEXES: dict[str, Any] = {
     "range": pd.RangeIndex,
     "multi": pd.MultiIndex.from_arrays,
@@ -122,7 +130,7 @@ _INDEXES: dict[str, Any] = {
     "interval": pd.IntervalIndex.from_arrays,
     "period": lambda ordinals, freq: pd.PeriodIndex.from_ordinals(ordinals, freq=freq),
     "zoned": lambda instants, zone: instants.tz_localize("UTC").tz_convert(zone),
-    "plain": lambda values, dtype: pd.Index(values, dtype or values.dtype, tupleize_cols=False),
+    "plain": _plain_index,
 }
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from smmk.fitting.functions import KernelFunction
 from smmk.fitting.kernels.covariance import Covariance
 from smmk.fitting.kernels.windows import segment_bounds
-from smmk.inputs.order import AXES, as_series
+from smmk.inputs.layout import AXES
+from smmk.inputs.order import as_series
 from smmk.inputs.structure import probe_of
 from smmk.runtime.arrays import Array
 from smmk.search.model import Model, raw_scores

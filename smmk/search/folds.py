@@ -24,13 +24,15 @@ from sklearn.model_selection import (
 )
 
 from smmk.calibration.held_out import Fold
+from smmk.inputs.copies import crossed, is_discrete_design, with_copies_together
+from smmk.inputs.labels import keys_of
 from smmk.inputs.sample import Sample
 from smmk.runtime.arrays import Array
 
 DEFAULT_FOLDS = 5
 # With this many held out, and this many of the rarest class, further folds change no choice.
 _ENOUGH_HELD_OUT, _ENOUGH_OF_A_CLASS = 40_000, 2_000
-_OFTEN = 10  # times that a matrix recurs; more than repeated ratings of one subject would give
+_NEVER_HELD_OUT = -1  # as a fold label, as in PredefinedSplit
 _MANY_GROUPS = 2000  # the stratified splitter is slow on more
 _RANDOM = LeaveOneOut, RepeatedKFold, RepeatedStratifiedKFold, ShuffleSplit, StratifiedShuffleSplit
 _WAY_OUT = "Fix every choice (rank, lam, loss and, for a ladder, H and directions='separate')"
@@ -38,7 +40,11 @@ _WAY_OUT = "Fix every choice (rank, lam, loss and, for a ladder, H and direction
 
 @dataclass(frozen=True)
 class GivenSamples:
-    """The user's samples, to which given folds refer. The fit has only those that are `kept`."""
+    """The user's samples, to which given folds refer.
+
+    `kept` has the position of each sample of the fit among them. One of weight zero is not there,
+    and a line of a table of counts is there many times.
+    """
 
     y: Array
     groups: Array | None
@@ -53,10 +59,12 @@ def make_folds(
     duplicates: Array | None,
     seed: int,
     given: GivenSamples | None = None,
+    outer: bool = False,
 ) -> list[Fold]:
     """Folds from a count, a splitter, fold labels or (train, test) pairs.
 
-    `duplicates` labels the samples that are copies; counted folds keep them together.
+    `duplicates` labels the samples that are copies; counted folds keep them together. `outer`
+    folds judge a whole fit, rather than tune it.
     """
     if is_counted(cv):
         folds = _counted_folds(
@@ -70,10 +78,9 @@ def make_folds(
                 enough /= response.max() + 1
             folds = folds[: max(2, int(np.ceil(enough / len(folds[0][1]))))]
     else:
-        folds = _given_folds(
-            cv, given or GivenSamples(response, groups, np.ones(len(response), bool))
-        )
-    if len(folds) == 1:  # a link is scored on samples that did not shape it, so it needs two parts
+        folds = _given_folds(cv, given or GivenSamples(response, groups, np.arange(len(response))))
+    # A link is scored on samples that did not shape it, so it needs two parts.
+    if len(folds) == 1 and not outer:
         folds = [(folds[0][0], folds[0][1][half::2]) for half in (0, 1)]
     for train, test in folds:
         if not len(train) or not len(test) or _lacks_variety(response, train, classify):
@@ -104,10 +111,10 @@ def merge_duplicates(
         return sample, folds, groups
     cells = duplicates
     for key in (sample.response, *sample.covariates.T[1:], *([] if groups is None else [groups])):
-        cells = _crossed(cells, key)
+        cells = crossed(cells, key)
     n_equal = cells.max() + 1
     for rows in chain(*folds):
-        cells = _crossed(cells, np.bincount(rows, minlength=len(cells)))
+        cells = crossed(cells, np.bincount(rows, minlength=len(cells)))
     first = np.unique(cells, return_index=True)[1]
     if len(first) == len(cells) or (is_counted(cv) and len(first) > n_equal):
         return sample, folds, groups
@@ -120,11 +127,6 @@ def merge_duplicates(
     return sample, merged, None if groups is None else groups[first]
 
 
-def _crossed(labels: Array, values: Array) -> Array:
-    """A label for each pair, in the order of first appearance."""
-    return pd.factorize(labels * len(labels) + pd.factorize(values)[0])[0]
-
-
 def is_counted(cv: Any) -> bool:
     return cv is None or isinstance(cv, Integral)
 
@@ -132,20 +134,29 @@ def is_counted(cv: Any) -> bool:
 def _given_folds(cv: Any, given: GivenSamples) -> list[Fold]:
     n = len(given.y)
     if _is_fold_labels(cv):
-        labels = pd.factorize(np.asarray(cv).ravel())[0]
-        if len(labels) != n or labels.min() < 0 or labels.max() < 1:
+        codes, names = pd.factorize(np.asarray(cv, object).ravel())
+        held = [k for k, key in enumerate(keys_of(names)[0]) if key != _NEVER_HELD_OUT]
+        if len(codes) != n or codes.min() < 0 or len(names) < 2:
             raise ValueError(f"cv must give each of the {n} samples one of at least two folds.")
-        splits = LeaveOneGroupOut().split(given.y, groups=labels)
+        splits: Any = [(np.flatnonzero(codes != k), np.flatnonzero(codes == k)) for k in held]
     else:
         if isinstance(cv, PredefinedSplit) and len(cv.test_fold) != n:
             raise ValueError(f"cv has folds for {len(cv.test_fold)} samples, not {n}.")
         splits = check_cv(cv).split(given.y, given.y, given.groups)
-    positions = np.where(given.kept, np.cumsum(given.kept) - 1, -1)
+    counts = np.bincount(given.kept, minlength=n)
+    starts = np.cumsum(counts) - counts
+
+    def in_fit(positions: Any) -> Array:
+        positions = np.arange(n)[positions]
+        times = counts[positions]
+        return np.repeat(starts[positions] - np.cumsum(times) + times, times) + np.arange(
+            times.sum()
+        )
+
     try:
-        folds = [(positions[train], positions[test]) for train, test in splits]
+        folds = [(in_fit(train), in_fit(test)) for train, test in splits]
     except IndexError:
         raise ValueError(f"cv must hold pairs of positions among the {n} samples.") from None
-    folds = [(train[train >= 0], test[test >= 0]) for train, test in folds]
     folds = [(train, test) for train, test in folds if len(test)]  # or all its weights are zero
     if not folds:
         raise ValueError("cv holds out no samples. A generator of folds can be used only once.")
@@ -157,6 +168,16 @@ def _is_fold_labels(cv: Any) -> bool:
         return False
     first = next(iter(cv), 0)
     return not isinstance(first, (tuple, list)) and np.size(first) == 1
+
+
+def fold_names(cv: Any, groups: Any, firsts: list) -> pd.Index:
+    """The user's name for each fold, or else its number. `firsts` has a sample of each."""
+    labels = cv.test_fold if isinstance(cv, PredefinedSplit) else cv
+    if isinstance(cv, LeaveOneGroupOut):
+        labels = groups
+    if not _is_fold_labels(labels):
+        return pd.RangeIndex(len(firsts), name="fold")
+    return pd.Index(np.asarray(labels, object).ravel()[firsts], name="fold").infer_objects()
 
 
 def own_folds(cv: Any, saved: list[Fold] | None) -> Any:
@@ -176,18 +197,6 @@ def names_samples(cv: Any) -> bool:
     return isinstance(cv, PredefinedSplit) or not (np.isscalar(cv) or hasattr(cv, "split"))
 
 
-def is_discrete_design(duplicates: Array, response: Array, sizes: list, count: int) -> bool:
-    """Whether equal matrices are trials of a design, rather than copies that would leak.
-
-    They are if too few to split, or if each recurs often and with other responses.
-    """
-    distinct = duplicates.max() + 1
-    if min(sizes or [distinct]) < 2 * count:
-        return True
-    varies = _crossed(duplicates, response).max() + 1 > distinct
-    return bool(varies and distinct * _OFTEN <= len(response))
-
-
 def _counted_folds(
     count: int,
     response: Array,
@@ -202,7 +211,9 @@ def _counted_folds(
     else:
         strata = response.argsort(kind="stable").argsort() * max(1, len(response) // (2 * count))
         strata //= len(response)
-    units = duplicates if groups is None else groups
+    if duplicates is not None and is_discrete_design(duplicates, response):
+        duplicates = None
+    units = duplicates if groups is None else with_copies_together(groups, duplicates, 2 * count)
     if units is None:
         units = np.arange(len(response))
     sizes = (
@@ -210,12 +221,8 @@ def _counted_folds(
         if classify
         else []
     )
-    if (
-        groups is None
-        and duplicates is not None
-        and is_discrete_design(duplicates, response, sizes, count)
-    ):
-        return _counted_folds(count, response, classify, None, None, seed)
+    if groups is None and duplicates is not None and min(sizes or [units.max()]) < 2:
+        return _counted_folds(count, response, classify, None, None, seed)  # too few to keep apart
     available = int(min(sizes) if classify else units.max() + 1)
     if available < (2 if classify else 3):
         noun = "samples" if groups is None else "groups"
@@ -227,10 +234,10 @@ def _counted_folds(
     count = min(count, available)
     if groups is not None and groups.max() < _MANY_GROUPS:
         splitter = StratifiedGroupKFold if classify else GroupKFold
-        return list(splitter(count, shuffle=True, random_state=seed).split(strata, strata, groups))
+        return list(splitter(count, shuffle=True, random_state=seed).split(strata, strata, units))
     unit_strata = np.zeros(units.max() + 1, int)
     unit_strata[units] = strata
-    if np.bincount(unit_strata).min() < count and not classify:
+    if np.bincount(unit_strata).min() < count:
         unit_strata[:] = 0
     splits = StratifiedKFold(count, shuffle=True, random_state=seed).split(unit_strata, unit_strata)
     fold = np.empty(len(unit_strata), np.int32)

@@ -70,6 +70,19 @@ class Model:
             scores += covariates[:, 1:] @ free[1:]
         return scores
 
+    def without(self, constant: Array, values: Array) -> "Model":
+        """With no weight on the `constant` entries, whose `values` go into the offset."""
+
+        def of_base(base: BaseModel) -> BaseModel:
+            own = base.function
+            if not isinstance(own, LinearFunction) or not constant.any():
+                return base
+            offset = own.offset + own.coef[:, constant] @ values[constant]
+            kept, dropped = np.where(constant, 0, own.coef), np.where(constant, own.coef, 0)
+            return replace(base, function=LinearFunction(kept, offset, dropped))
+
+        return replace(self, base_models=list(map(of_base, self.base_models)))
+
     def by_level(self, values: Array) -> Array:
         """From (scores, ...) coefficients to (levels, ...)."""
         if self.ladder is None or self.ladder.mixing is None:

@@ -1,6 +1,6 @@
 """Everything that a fit learns, as one plain record. Summaries, plots and files read it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,8 @@ from smmk.fitting.functions import EntryFunction
 from smmk.fitting.imputation import Imputer
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Labels
-from smmk.inputs.matrices import Layout, has_holes
+from smmk.inputs.layout import Layout
+from smmk.inputs.matrices import has_holes
 from smmk.inputs.side_covariates import SideCovariates
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
@@ -39,8 +40,8 @@ class State:
     constant: Array = field(default_factory=lambda: np.zeros(1, bool))  # entries that never vary
     spreads: Array | None = None  # each entry's standard deviation, for a linear model
     covariate_spreads: Array | None = None
-    contributions: list[Array] | None = None  # the `variances` of a linear model
-    probe: Array | None = None  # some training matrices, for a kernel model
+    contributions: list[Array] | None = None  # the `variances`, once they are known
+    probe: Array | None = None  # some training matrices of a kernel model, which are never saved
     imputer: Imputer | None = None
     missing: float = 0.0  # the share of the training entries
     without_X: Array | None = None  # (outputs, 1 + covariates): the fit of the covariates alone
@@ -60,6 +61,13 @@ class State:
             return self.contributions
         with using_cores(-1):
             return swapped_contributions(self.models, self.probe, self.symmetric)
+
+    def without_probe(self) -> "State":
+        """For sharing: with the importances, in place of the samples that they are found from."""
+        return replace(self, contributions=self.variances, probe=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.without_probe())
 
     @property
     def of_entries(self) -> bool:

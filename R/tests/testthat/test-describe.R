@@ -74,10 +74,9 @@ test_that("three classes are tidied together, or one at a time", {
   refused(generics::tidy(fit, "top"), "label must be")
 })
 
-test_that("a kernel model finds its importances when they are read", {
+test_that("a kernel model has its importances", {
   needs_python()
   fit <- single(X, y, kernel = matrix_kernel("rbf", NULL), covariates = people["age"])
-  expect_null(unclass(fit)$row_importances)
   expect_equal(fit$row_importances, stats::setNames(importance_table(fit)$importance, letters[1:5]))
   expect_identical(fit[["row_importances"]], fit$row_importances)
   table <- generics::tidy(fit)

@@ -25,7 +25,7 @@ test_that("folds carry over, so related samples do not make noise look like sign
   expect_gt(auc(update(fit, foldid = NULL)), 0.95)
   expect_lt(auc(fit), 0.75)
   expect_lt(auc(update(fit, foldid = NULL, groups = subject)), 0.75)
-  expect_equal(cross_validate(fit)$cross_validation$predictions$fold, match(folds, unique(folds)))
+  expect_equal(cross_validate(fit)$cross_validation$predictions$fold, folds)
   for (method in list(permutation_test, bootstrap_fit, intervals)) refused(method(fit), "groups")
   refused(cross_validate(fit, cv = 5), "own folds")
   expect_gt(permutation_test(update(fit, groups = subject))$permutation_test$p_value, 0.05)

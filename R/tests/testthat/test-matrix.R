@@ -46,6 +46,7 @@ test_that("a sparse matrix keeps its dimnames and its empty rows and columns", {
   expect_equal(fitted(fit), fitted(completed(labelled)))
   expect_equal(rownames(fit$row_loadings), rownames(labelled))
   new <- labelled[1:3, ]
+  rownames(new) <- c("u", "v", "w")
   new[3, ] <- new[, 11:12] <- NA
   expected <- predict(fit, newdata = new)
   expect_equal(predict(fit, newdata = as_sparse(new)), expected)
@@ -67,7 +68,8 @@ test_that("new rows and columns come in every form", {
   expect_equal(predict(sampled(Y), newdata = by_position)["0", ], unname(expected[1, ]))
   column <- predict(fit, newcolumns = rev(labelled[, 4]))
   expect_gt(cor(column[, 1], fitted(fit)[, 4]), 0.8)
-  expect_equal(c(predict(fit, newcolumns = as_triplets(Y[, 4, drop = FALSE]))), c(column))
+  listed <- transform(as_triplets(Y[, 4, drop = FALSE]), column = "new")
+  expect_equal(c(predict(fit, newcolumns = listed)), c(column))
   refused(predict(fit, 1, 1, newdata = full), "one of these")
   refused(predict(sampled(Y), newdata = c(`2` = 1, `7` = 0)), "2 columns")
 })
@@ -148,7 +150,8 @@ test_that("graphs and edge lists are their adjacency matrices", {
   refused(completed(cbind(edges, linked = 0), symmetric = TRUE), "row, column and value")
   one_way <- replace(adjacency, lower.tri(adjacency), 0)
   diag(one_way) <- NA
-  expect_equal(fitted(completed(edges, symmetric = FALSE)), fitted(completed(one_way)))
+  directed <- function(Y) fitted(completed(Y, symmetric = FALSE))
+  expect_equal(directed(edges), directed(one_way))
   new <- predict(fit, newdata = data.frame(from = "new", to = c("n01", "n03")))
   expect_equal(new["new", ], predict(fit, newdata = 1:35 %in% c(1, 3))[1, ])
   seen <- replace(labelled, is.na(labelled), 0)

@@ -22,9 +22,9 @@ from smmk.fitting.kernels.vector import (
 )
 from smmk.fitting.kernels.windows import Windows, segment_bounds
 from smmk.inputs.checks import one_of, whole
-from smmk.inputs.labels import order_of
-from smmk.inputs.matrices import has_holes, read_matrices
-from smmk.inputs.order import AXES, likeliest_times
+from smmk.inputs.layout import AXES
+from smmk.inputs.matrices import has_holes, read_like, read_matrices
+from smmk.inputs.order import likeliest_times
 from smmk.inputs.structure import is_symmetric, probe_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_COVARIANCE_SIDE, MAX_POOLING_LANDMARKS, MAX_WINDOW
@@ -48,12 +48,10 @@ _OPTIONS = {
 
 def _read_pair(X: Any, Y: Any) -> tuple[Array, Array]:
     """Two samples of matrices as floats, with X's rows and columns in the order of Y's."""
-    (X, given), (Y, layout) = read_matrices(X), read_matrices(Y)
+    Y, layout = read_matrices(Y)
+    X, Y = read_like(X, layout, "the kernel").values, Y.values
     if has_holes(X) or has_holes(Y):
         raise ValueError("A kernel on its own takes no missing entries; the estimators fill them.")
-    if given.shape == layout.shape:
-        X = X[:, order_of(given.rows, layout.rows, "rows of the matrices")]
-        X = X[:, :, order_of(given.columns, layout.columns, "columns of the matrices")]
     return np.asarray(X, float), np.asarray(Y, float)
 
 
@@ -313,10 +311,6 @@ class MatrixKernel:
         return VectorKernel(function, origin, float(scale), int(self.degree), float(self.coef0))
 
     def _pairs(self, X: Array, Y: Array, side: str) -> Callable[[int], Array]:
-        if X.shape[1:] != Y.shape[1:]:
-            raise ValueError(
-                f"The matrices must share one shape; got {X.shape[1:]}, {Y.shape[1:]}."
-            )
         if side not in self.sides:
             raise ValueError(f"This kernel has no {side!r} side, only {list(self.sides)}.")
         kernel = self.settle(Y if len(Y) > 1 else np.concatenate([X, Y]))[side]
