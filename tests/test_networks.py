@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from reference import PUBLISHED
 from scipy.special import expit
+from sklearn.pipeline import make_pipeline
 
-from smmk import LevelSetClassifier, MatrixClassifier, ProbabilityMatrix
+from smmk import LevelSetClassifier, MatrixClassifier, MatrixScaler, ProbabilityMatrix
 
 rng = np.random.default_rng(0)
 UPPER = np.triu(rng.normal(0.4, 0.2, size=(90, 8, 8)), 1)
@@ -72,7 +73,8 @@ def test_one_network_in_every_convention():
     expected = ProbabilityMatrix(**LADDER).fit(whole).probability_
     above = np.triu(np.ones((24, 24), bool), 1)
     triangles = [whole.where(above, 0), whole.where(above.T, 0), whole.where(above)]
-    for Y in (*triangles, triangles[2].stack().dropna(), whole.iloc[:, ::-1]):
+    pairs = triangles[2].stack().dropna()
+    for Y in (*triangles, pairs, pairs.unstack(), whole.iloc[:, ::-1]):
         model = ProbabilityMatrix(**LADDER).fit(Y)
         pd.testing.assert_frame_equal(model.probability_, expected, atol=0.01, check_names=False)
         assert model.score(Y) == pytest.approx(model.score(whole))
@@ -86,7 +88,11 @@ def test_a_directed_edge_list_keeps_the_nodes_that_only_receive(names):
     arcs = (rng.random((24, 24)) < 0.3) & ~np.eye(24, dtype=bool)
     arcs[[3, 23]], arcs[:, 0] = False, False
     listed = [(names[a], names[b], 1) for a, b in np.argwhere(arcs)]
-    expected = ProbabilityMatrix(**LADDER).fit(pd.DataFrame(arcs, names, names)).probability_
+    expected = (
+        ProbabilityMatrix(**LADDER)
+        .fit(pd.DataFrame(arcs, names, names).mask(np.eye(24) > 0))
+        .probability_
+    )
     for symmetric in ("auto", False):
         found = ProbabilityMatrix(**LADDER, unstored="zero", symmetric=symmetric).fit(listed)
         pd.testing.assert_frame_equal(found.probability_, expected, atol=0.01)
@@ -111,3 +117,29 @@ def test_two_modes_may_have_any_marks(attribute, marks):
 def test_a_solvers_option_does_not_choose_the_model(option):
     with pytest.raises(ValueError, match="method='ladder'"):
         ProbabilityMatrix(**option).fit(EDGES)
+
+
+def test_pairs_in_any_orientation_could_be_directed():
+    flipped = np.triu(rng.random((24, 24)) < 0.5, 1)
+    once = np.triu(~flipped, 1) | flipped.T
+    with pytest.raises(ValueError, match="each edge listed once"):
+        ProbabilityMatrix().fit(np.where(once, EDGES + EDGES.T, np.nan))
+
+
+def test_a_labelled_triangle_may_have_its_own_order_of_the_nodes():
+    def triangle(x, seed):
+        order = np.random.default_rng(seed).permutation(8)
+        return pd.DataFrame(x, NODES, NODES).iloc[order, order].where(np.tri(8) > 0, 0)
+
+    frames = [pd.DataFrame(x, NODES, NODES) for x in X]
+    triangles = [triangle(x, k % 3) for k, x in enumerate(X)]
+    above = {k: own.where(np.tri(8) == 0).stack().dropna() for k, own in enumerate(frames)}
+    single = MatrixClassifier(rank=1, lam=0.01, loss="logistic", tol=1e-10)
+    for model in (single, make_pipeline(MatrixScaler("row"), single)):
+        expected = model.fit(frames, y).decision_function(frames)
+        np.testing.assert_allclose(model.decision_function(triangles), expected)
+        found = model.fit(triangles, y).decision_function(frames)
+        np.testing.assert_allclose(found, expected, atol=0.01)
+    expected = single.fit(frames, y).decision_function(frames)
+    found = single.fit(pd.concat(above), y).decision_function(frames)
+    np.testing.assert_allclose(found, expected, atol=0.01)

@@ -307,7 +307,7 @@ def test_fold_labels_follow_the_matrix_beside_them(survey, over):
 
 @pytest.mark.parametrize("labelled", [False, True])
 @pytest.mark.parametrize("cv", [2, 3])
-@pytest.mark.filterwarnings("ignore:Y has as many rows")
+@pytest.mark.filterwarnings("ignore:Y's rows could go")
 def test_cross_val_score_scores_new_rows(labelled, cv):
     Y = make_probability_matrix((100, 40), random_state=0).Y
     model = ProbabilityMatrix(random_state=0)

@@ -359,3 +359,27 @@ def test_arrow_labels_can_be_saved(tmp_path):
     # A file of format 2 names the Arrow type, which pandas cannot build from its name.
     old = smmk.load(SAVED / "arrow-labels-v2.smmk")
     assert old.probability_.index.tolist() == list("abcdef")
+
+
+def test_what_has_no_index_is_never_matched_by_its_positions():
+    some = {k + 1: x for k, x in enumerate(VALUES[:-2])}
+    for y in (pl.Series(LABELS), xr.DataArray(LABELS), pa.chunked_array([LABELS])):
+        with pytest.raises(ValueError, match="lengths are inconsistent"):
+            smmk.MatrixClassifier(**FIXED).fit(some, y)
+    model = smmk.ProbabilityMatrix(random_state=0).fit(pl.from_pandas(Y[:24]))
+    assert model.score(pl.from_pandas(Y[24:])) == model.score(Y[24:].to_numpy())
+
+
+def test_a_list_of_evoked_responses():
+    evoked = [mne.EvokedArray(x, mne.create_info(ROWS, 10.0, "eeg")) for x in VALUES]
+    model = smmk.MatrixClassifier(**FIXED).fit(evoked, LABELS)
+    found = model.decision_function([own.copy().reorder_channels(sorted(ROWS)) for own in evoked])
+    np.testing.assert_allclose(found, model.decision_function(VALUES))
+
+
+def test_a_date_and_a_number_are_not_taken_for_each_other():
+    dates = pd.Series(pd.date_range("2020", periods=N), name="day")
+    for then, now in [(dates, dates.astype("int64")), (dates.dt.day, dates)]:
+        model = smmk.MatrixClassifier(**FIXED).fit(VALUES, LABELS, covariates=then)
+        with pytest.raises(ValueError, match="as in the fit"):
+            model.predict(VALUES, now)

@@ -127,3 +127,15 @@ def test_minus_one_is_never_held_out(data, labels):
         for own in (cv, PredefinedSplit(cv))
     ]
     pd.testing.assert_frame_equal(*tuned)
+
+
+@pytest.mark.parametrize("continuous", ["y", "covariate"])
+def test_a_survey_of_discrete_matrices_is_no_table_of_counts(continuous):
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(9):
+        X, weights = rng.random((200, 2, 2)) < 0.4, rng.integers(20, 200, 200)
+        noise = rng.normal(size=200)
+        y, z = (noise, None) if continuous == "y" else (rng.integers(2, size=200), noise)
+        model = smmk.LevelSetRegressor(**PUBLISHED, random_state=0).fit(X, y, weights, covariates=z)
+        p_values.append(model.permutation_test(X, y, sample_weight=weights, covariates=z).p_value)
+    assert np.median(p_values) > 0.1  # with the weights read as counts, noise is significant

@@ -85,6 +85,8 @@ covariates_for <- function(fit, X, covariates, data = NULL, id = NULL) {
     covariates <- NULL
   }
   if (!is.null(covariates) && !is.null(data)) fail("Give either covariates or data, not both.")
+  joins <- c(id, intersect(fit[["id"]], c(names(covariates), names(data))))
+  if (dim(X$values)[3] > 1) check_named(X, if (length(joins)) joins)
   table <- in_sample_order(X, covariates = identified(fit, covariates, data, id))$covariates
   if (is.null(table) == has_covariates(fit)) {
     if (!is.null(table)) fail("This model was fitted without covariates, so it cannot use any.")

@@ -103,7 +103,8 @@ listed_pairs <- function(Y) {
 matrix_labels <- function(Y, fit, axis) {
   if (length(dim(Y)) == 2 && !is.null(fit$dimnames[[axis]])) {
     across <- !is.null(fit[["axes"]]) && identical(names(dimnames(Y)), rev(fit[["axes"]]))
-    if (axis == 1 + across) sample_names(Y) else colnames(Y)
+    numbered <- is.data.frame(Y) && is.integer(attr(Y, "row.names")) # as subsetting leaves it
+    if (axis != 1 + across) colnames(Y) else if (!numbered) rownames(Y)
   }
 }
 

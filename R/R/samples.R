@@ -6,7 +6,8 @@ in_sample_order <- function(X, ...) {
   arguments <- list(...)
   samples <- dimnames(X$values)[[3]]
   names <- lapply(given(...), sample_names)
-  known <- if (is.null(samples)) Find(length, names) else samples
+  known <- Find(length, c(list(samples), names))
+  if (NCOL(arguments$y) > 1) fail("y must be a vector. To join it to X, give it names.")
   for (name in names(names)) check_id_columns(arguments[[name]], known, name)
   if (is.null(samples)) {
     check_one_order(names)
@@ -90,12 +91,15 @@ are_words <- function(names) {
 check_one_order <- function(names) {
   names <- Filter(length, names)
   for (name in names(names)) {
-    if (is_another_order(names[[name]], names[[1]])) another_order(name)
+    own <- names[[name]]
+    if (length(own) == length(names[[1]]) && is_another_order(own, names[[1]])) another_order(name)
   }
 }
 
 is_another_order <- function(own, samples) {
-  !identical(own, samples) && identical(sort(own), sort(samples))
+  own <- as_names(own)
+  samples <- as_names(samples)
+  all(samples %in% own) && !identical(own[own %in% samples], samples) && !anyDuplicated(samples)
 }
 
 # Numbers that match nothing are most likely what subsetting has left behind.

@@ -35,7 +35,10 @@ predict.smmk_scaler <- function(object, newdata, inverse = FALSE, ...) {
   refuse_dots(...)
   X <- like_fit(newdata, object)
   found <- call_python("rescale", state = object$state, X = X, inverse = inverse)
-  named_array(found, dimnames(X$values)[[3]])
+  scaled <- named_array(found, dimnames(X$values)[[3]])
+  axes <- names(dimnames(X$values))
+  if (!is.null(dimnames(scaled))) names(dimnames(scaled)) <- axes
+  scaled
 }
 
 #' @rdname matrix_scaler

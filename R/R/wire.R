@@ -9,6 +9,8 @@ encode <- function(value) {
     node(if (is.null(value)) "null" else "raw", as.raw(value))
   } else if (is.factor(value)) {
     node("factor", lapply(list(as.integer(value), levels(value), is.ordered(value)), encode))
+  } else if (inherits(value, "smmk_days")) {
+    node(attr(value, "kind"), encode(as.vector(unclass(value))))
   } else if (is.list(value)) {
     kind <- if (is.data.frame(value)) "frame" else "list"
     if (kind == "frame") value <- lapply(value, plain_column)
@@ -25,8 +27,11 @@ encode <- function(value) {
 
 # Times go as days, whatever their class and units; and scale() makes a matrix of one column.
 plain_column <- function(column) {
-  if (inherits(column, c("Date", "POSIXt"))) column <- as.POSIXct(column) - .POSIXct(0)
-  if (inherits(column, "difftime")) column <- as.numeric(column, units = "days")
+  kind <- if (inherits(column, c("Date", "POSIXt"))) "dates" else "durations"
+  if (kind == "dates") column <- as.POSIXct(column) - .POSIXct(0)
+  if (inherits(column, "difftime")) {
+    return(structure(as.numeric(column, units = "days"), class = "smmk_days", kind = kind))
+  }
   if (NCOL(column) > 1) fail("A column of a data frame is a matrix. Give each its own column.")
   if (is.matrix(column)) column[, 1] else column
 }

@@ -39,6 +39,9 @@ def decode(node: Any) -> Any:
     kind, payload, dim, names = node
     if kind in ("null", "raw"):
         return bytes(payload) if kind == "raw" else None
+    if kind in ("dates", "durations"):
+        days = np.round(np.atleast_1d(decode(payload)) * 86_400e6).astype("timedelta64[us]")
+        return days + np.datetime64(0, "us") if kind == "dates" else days
     if kind in ("list", "frame", "factor"):
         items = [decode(item) for item in payload]
         if kind == "factor":

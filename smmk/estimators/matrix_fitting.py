@@ -125,7 +125,9 @@ def read_data(
     dims = (None,) if is_listed(Y) else as_labelled(Y).dims
     axes = None if None in dims or dims[0] == dims[1] else [str(dim) for dim in dims]
     rows, columns = map(names_of, entries.labels)
-    layout = Layout(entries.shape, rows, columns, axes=axes, reordered=reordered)
+    layout = Layout(
+        entries.shape, rows, columns, axes=axes, symmetric=symmetric, reordered=reordered
+    )
     if symmetric:
         entries = entries.as_network(dense=not is_listed(Y) and not is_sparse(Y))
     return MatrixData(entries, symmetric, learnt, by_entry(cv, Y, entries, layout), layout)
@@ -150,7 +152,6 @@ def _state(data: MatrixData, model: Model, validations: list[Validation]) -> Sta
         validations,
         data.layout,
         n,
-        data.symmetric,
         CovariateCode(None, []),
         np.arange(2),
         np.array([n - ones, ones]),

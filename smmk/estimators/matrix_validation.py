@@ -65,7 +65,7 @@ def of_new_rows(posterior: Posterior, entries: Entries) -> Array:
 
 
 def are_other_rows(state: State, entries: Entries, predicted: Array) -> bool:
-    """Whether a matrix without labels has other rows than the fit, though it has as many.
+    """Whether a matrix without labels has other rows than those of the fit.
 
     Entries that were held out do not meet the fit's own. Those that do are of the same rows only
     if they follow what the fit has learnt about each row, with a slope nearer to one than to zero.

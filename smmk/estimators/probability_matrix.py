@@ -18,7 +18,6 @@ from smmk.estimators.parameters import read_shape
 from smmk.inference.entries import EntryIntervals, bounds, draws_needed
 from smmk.inference.results import CrossValidation
 from smmk.inputs.binary_matrix import (
-    as_labelled,
     check_stores_zeros,
     is_listed,
     is_sparse,
@@ -26,7 +25,13 @@ from smmk.inputs.binary_matrix import (
 )
 from smmk.inputs.checks import fraction, one_of, whole
 from smmk.inputs.entries import Entries, Labels
-from smmk.inputs.in_fit import has_no_fitted_row, positions_in, read_in_fit, read_new
+from smmk.inputs.in_fit import (
+    has_no_fitted_row,
+    names_fitted_rows,
+    positions_in,
+    read_in_fit,
+    read_new,
+)
 from smmk.inputs.pairing import in_sample_order
 from smmk.inputs.reader import read
 from smmk.inputs.side_covariates import SIDES, in_order_of, labels_of, read_side
@@ -240,13 +245,11 @@ class ProbabilityMatrix(LadderEstimator):
         if not len(entries.values):
             raise ValueError("Y has no observed entries.")
         predicted = self._at(entries.pairs[:, 0], entries.pairs[:, 1])
-        by_position = not is_listed(Y) and (
-            as_labelled(Y).labels[0] is None or state.labels[0] is None
-        )
-        if by_position and not state.symmetric and are_other_rows(state, entries, predicted):
+        named = is_listed(Y) or names_fitted_rows(Y, state.layout, state.labels)
+        if not (named or state.symmetric) and are_other_rows(state, entries, predicted):
             warnings.warn(
-                "Y has as many rows as the fit, but they are not like its rows, so they are scored "
-                "as new ones. To score the fitted rows, pass triplets.",
+                "Y's rows could go by position, but they are not like the fit's, so they are "
+                "scored as new ones. To score the fitted rows, pass triplets.",
                 stacklevel=3,
             )
             return self._of_new_rows(Y)

@@ -14,9 +14,10 @@ from smmk.fitting.imputation import with_means
 from smmk.inputs.checks import one_of
 from smmk.inputs.labelled import Labelled
 from smmk.inputs.layout import Layout
-from smmk.inputs.matrices import has_holes, read_like, read_matrices
+from smmk.inputs.matrices import read_like, read_matrices
+from smmk.inputs.networks import as_networks
 from smmk.inputs.raw import in_form_of
-from smmk.inputs.structure import constant_entries
+from smmk.inputs.structure import constant_entries, has_holes
 from smmk.runtime.arrays import TINY, Array
 from smmk.saving import files
 
@@ -55,7 +56,7 @@ class MatrixScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         """Learn the means and scales of X, of shape (n, d1, d2)."""
         axes = _POOLED_AXES[one_of(*_POOLED_AXES)(self.by, "by")]
         matrices, layout = read_matrices(X)
-        X = matrices.values
+        X, layout = as_networks(matrices.values, layout)
         rough, seen = X, np.ones((1, *layout.shape), bool)
         if has_holes(X):
             rough, seen = with_means(X, symmetric=False), ~np.isnan(X)

@@ -19,7 +19,7 @@ from smmk.inputs.matrices import read_like
 from smmk.inputs.pairing import in_sample_order
 from smmk.inputs.responses import read_vector, read_weights
 from smmk.inputs.sample import Sample
-from smmk.inputs.structure import probe_of, with_triangles_mirrored
+from smmk.inputs.structure import probe_of
 from smmk.reporting.coefficients import measured
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
@@ -124,8 +124,7 @@ class SupervisedEstimator(Estimator):
         state = self._state
         X, covariates = self._paired(X, **{name: covariates})
         average = one_of(*NEW_LEVELS)(self.new_levels, "new_levels") == "average"
-        values = with_triangles_mirrored(X.values) if state.symmetric else X.values
-        return values, state.covariates.encode(covariates, len(values), average)
+        return X.values, state.covariates.encode(covariates, len(X.values), average)
 
     def _paired(self, X: Any, **arguments: Any) -> list[Any]:
         """X in the layout of the fit, and then each argument in the order of X's samples."""

@@ -13,26 +13,20 @@ from smmk.fitting.imputation import with_means
 from smmk.inputs.checks import one_of
 from smmk.inputs.copies import trials_of
 from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.labels import same_labels
-from smmk.inputs.layout import Layout
 from smmk.inputs.matrices import (
     check_length,
     check_scale,
-    has_holes,
     read_like,
     read_matrices,
-    with_columns_as_rows,
 )
+from smmk.inputs.networks import as_networks
 from smmk.inputs.outliers import without_wild_samples
 from smmk.inputs.pairing import in_sample_order, named_by
 from smmk.inputs.responses import declared_order, read_groups, read_vector, read_weights
 from smmk.inputs.sample import Sample
 from smmk.inputs.structure import (
     constant_entries,
-    is_symmetric,
-    probe_of,
-    triangles,
-    with_triangles_mirrored,
+    has_holes,
 )
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
@@ -41,8 +35,6 @@ from smmk.search.folds import GivenSamples, own_folds
 from smmk.search.state import State
 
 NEW_LEVELS = ("error", "average")
-
-_FEWEST_EDGES = 15  # that would not lie on one side of the diagonal by chance
 
 
 @dataclass(frozen=True)
@@ -97,11 +89,9 @@ def read_training(
     y, order = read_vector(y, "y"), declared_order(y)
     check_length(X, len(y))
     with using_cores(estimator.n_jobs):
+        if fitted is None:
+            X, layout = as_networks(X, layout)
         holed = has_holes(X)
-    if fitted is None:
-        X, layout = _as_networks(X, layout, holed)
-    elif fitted.symmetric:
-        X = with_triangles_mirrored(X)
     names = None if groups is None else read_vector(groups, "groups")
     weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
     code = fitted.covariates if fitted else CovariateCode.of(covariates, len(y))
@@ -111,7 +101,7 @@ def read_training(
         raise ValueError(
             f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples."
         )
-    rough, symmetric, missing = _roughly_filled(blank.inputs, holed)
+    rough, missing = _roughly_filled(blank.inputs, holed, layout.symmetric)
     check_scale(rough)
     code = replace(code, means=np.average(blank.covariates, 0, blank.sample_weight))
     state = State(
@@ -119,7 +109,6 @@ def read_training(
         [],
         layout,
         len(blank),
-        symmetric,
         code,
         classes,
         grades=fitted.grades if fitted else None,
@@ -156,36 +145,13 @@ def _counted(sample: Sample, y: Array) -> tuple[Sample, Array]:
     return sample.take(np.arange(len(kept)).repeat(trials)), kept.repeat(trials)
 
 
-def _as_networks(X: Array, layout: Layout, holed: bool) -> tuple[Array, Layout]:
-    """Undirected networks as whole matrices with their nodes in one order; any other X as it is."""
-    if layout.shape[0] != layout.shape[1] or layout.shape[0] < 3:
-        return X, layout
-    aligned, of_networks = with_columns_as_rows(X, layout)
-    if layout.rows and layout.columns and not same_labels(of_networks.rows, of_networks.columns):
-        return X, layout
-    sides = triangles(aligned)
-    if sides.min() < 0 < sides.max():  # so a few edges may each have a direction
-        edges = np.count_nonzero(np.nan_to_num(probe_of(aligned[sides != 0], 100)), axis=(1, 2))
-        aligned = aligned if np.median(edges) < _FEWEST_EDGES else with_triangles_mirrored(aligned)
-    elif sides.any():
-        aligned = with_triangles_mirrored(aligned)
-    if aligned is X or not _roughly_filled(aligned, holed)[1]:
-        return X, layout
-    return aligned, of_networks
-
-
-def _roughly_filled(X: Array, holed: bool) -> tuple[Array, bool, float]:
-    """X with means in its holes, whether it is symmetric, and the share that is missing."""
+def _roughly_filled(X: Array, holed: bool, symmetric: bool) -> tuple[Array, float]:
+    """X with means in its holes, and the share that is missing."""
     if not holed:
-        return X, is_symmetric(X), 0.0
-    seen = ~np.isnan(X)
-    if not seen.any():
+        return X, 0.0
+    if (missing := float(np.isnan(X).mean())) == 1:
         raise ValueError("Every entry of X is missing.")
-    if X.shape[1] == X.shape[2] and np.triu((seen & seen.swapaxes(1, 2)).any(axis=0), 1).any():
-        rough = with_means(X, symmetric=True)
-        if is_symmetric(rough):
-            return rough, True, 1 - float(seen.mean())
-    return with_means(X, symmetric=False), False, 1 - float(seen.mean())
+    return with_means(X, symmetric), missing
 
 
 def splitter_folds(data: Training) -> list[Fold] | None:

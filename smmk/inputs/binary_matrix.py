@@ -9,14 +9,18 @@ from scipy import sparse
 
 from smmk.inputs.entries import Entries
 from smmk.inputs.graphs import Graph
-from smmk.inputs.labelled import Labelled
-from smmk.inputs.labels import is_numbering, keys_of
+from smmk.inputs.labelled import Labelled, index_of
+from smmk.inputs.labels import is_numbering, keys_of, order_as_rows, same_labels
 from smmk.inputs.pairing import in_sample_order
 from smmk.inputs.reader import read
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_SIDE, check_bytes
 
 _TRIPLET_COLUMNS = ["row", "column", "value"]
+_EACH_ONCE = (
+    "Y looks like a network with each edge listed once. Pass symmetric=True if it is undirected, "
+    "and otherwise symmetric=False."
+)
 
 
 def read_matrix(Y: Any) -> Any:
@@ -62,18 +66,36 @@ def read_network(
     if stored and unstored == "missing":
         check_stores_zeros(entries)
     if symmetric == "auto" and stored and unstored == "zero" and entries.looks_like_edge_list():
-        raise ValueError(
-            "Y looks like a network with each edge listed once. Pass symmetric=True if it is "
-            "undirected, and otherwise symmetric=False."
-        )
-    listed = is_listed(Y) and shape is None and symmetric is not True
-    if listed and entries.joins_one_set(directed=symmetric is False):
-        nodes = from_triplets(triplet_parts(Y, shape), shape, unstored, False, one_set=True)
-        entries = nodes if unstored == "zero" or nodes.is_triangle() else entries
+        raise ValueError(_EACH_ONCE)
+    entries = _on_nodes(Y, entries, shape, symmetric, unstored)
     if symmetric == "auto":
         aligned = entries.with_columns_as_rows()
         symmetric = aligned.looks_symmetric() or aligned.is_triangle()
+        if not symmetric and aligned.has_each_pair_once():
+            raise ValueError(_EACH_ONCE)
     return entries, bool(symmetric)
+
+
+def _on_nodes(
+    Y: Any, entries: Entries, shape: tuple[int, int] | None, symmetric: bool | str, unstored: str
+) -> Entries:
+    """A network lacks a row for a node that starts no pair, and a column for one that ends none."""
+    if shape is not None or (is_listed(Y) and symmetric is True):
+        return entries
+    if is_listed(Y) and unstored == "zero":
+        if not entries.joins_one_set(directed=symmetric is False):
+            return entries
+        nodes = from_triplets(triplet_parts(Y, shape), shape, unstored, False, one_set=True)
+        return nodes.take(np.flatnonzero((np.diff(nodes.pairs)[:, 0] != 0) | (nodes.values == 1)))
+    rows, columns = entries.names(0), entries.names(1)
+    if symmetric is False or abs(len(rows) - len(columns)) > max(entries.shape) / 2:
+        return entries
+    if not (rows.is_unique and columns.is_unique) or order_as_rows(rows, columns) is not None:
+        return entries
+    if same_labels(rows, columns) or not entries.joins_one_set(directed=symmetric is True):
+        return entries
+    nodes = entries.on_all_nodes()
+    return nodes if nodes.is_triangle() or nodes.has_each_pair_once() else entries
 
 
 def check_stores_zeros(entries: Entries) -> None:
@@ -90,7 +112,7 @@ def as_labelled(Y: Any) -> Labelled:
     """A frame's values stay as they are, so that a strange one can be shown with its place."""
     if isinstance(Y, pd.DataFrame):
         dims = tuple(None if axis.name is None else str(axis.name) for axis in Y.axes)
-        return Labelled(Y.to_numpy(), tuple(Y.axes), dims)
+        return Labelled(Y.to_numpy(), (index_of(Y), Y.columns), dims)
     return Labelled.of(Y, "Y")
 
 
@@ -133,7 +155,7 @@ def is_listed(Y: Any) -> bool:
 
 def in_triplet_order(Y: Any, cv: Any) -> Any:
     """Fold labels for a frame of triplets follow its index."""
-    return in_sample_order(Y.index, cv=cv)[0] if _is_triplet_frame(Y) else cv
+    return in_sample_order(index_of(Y), cv=cv)[0] if _is_triplet_frame(Y) else cv
 
 
 def _is_triplet_frame(Y: Any) -> bool:

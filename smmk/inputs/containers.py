@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from smmk.inputs.graphs import Graph
-from smmk.inputs.labelled import Labelled, real_values
+from smmk.inputs.labelled import Labelled, index_of, real_values
 from smmk.inputs.labels import (
     are_whole_numbers,
     is_numbering,
@@ -41,7 +41,7 @@ def gathered(X: Any, fitted: Layout | None = None) -> Labelled:
     elif isinstance(X, dict) and not sparse.issparse(X):
         found = _stacked(list(X.values()), pd.Index(list(X)), fitted)
     elif _holds_samples(X):
-        found = _stacked(list(X), X.index if isinstance(X, pd.Series) else None, fitted)
+        found = _stacked(list(X), index_of(X) if isinstance(X, pd.Series) else None, fitted)
     elif isinstance(X, pd.Series) and X.index.nlevels > 1:
         raise ValueError(
             f"The index of X has {X.index.nlevels} levels. A long table needs three: the sample, "
@@ -247,6 +247,12 @@ def _common(
     if not all(map(are_whole_numbers, distinct.values())):  # then 0, 1, 2, ... are no labels
         distinct = {key: own for key, own in distinct.items() if not is_numbering(own) or not key}
     labels, places = union_of(list(distinct.values()))
+    reorders = any((np.diff(own) < 0).any() for own in places)
+    if fitted is not None and matrices[0].ndim == 2 and reorders and not are_whole_numbers(labels):
+        raise ValueError(
+            f"The {AXES[axis]} of X come in several orders, and the fit has no labels to say which "
+            "is its own. Put them all in that order."
+        )
     found = dict(zip(distinct, places, strict=True))
     for key, own in found.items():
         if own is not None and len(np.unique(own)) < len(own):

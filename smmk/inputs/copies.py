@@ -7,18 +7,19 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from sklearn.utils import gen_batches
 
-from smmk.inputs.structure import constant_entries, probe_of
+from smmk.inputs.structure import constant_entries, is_symmetric, probe_of
 from smmk.runtime.arrays import Array
 
 _OFTEN = 10  # times that a matrix recurs; more than repeated ratings of one subject would give
 _FEW_CELLS = 20  # distinct matrices, too few to be a sample of subjects if each recurs often
-_MIXED = 0.25  # of the trials, which in a table of counts have a matrix with several responses
+_FILLED = 0.6  # of the combinations of a setting and a response, which a table of counts lists
+_REPEATS_BY_CHANCE = 5  # with as many expected, a survey has none less than one time in a hundred
 # A table of counts is laid out as at most this many samples and values. They then share its weight.
 _MOST_TRIALS, _MOST_VALUES = 100_000, 3e7
 
 _DIRECTIONS = 6  # on which matrices are compared; a tree is slow to search in many more
 _PROBE = 200  # samples that show how far apart different ones are
-_NEAR = 0.02  # of the distance to the tenth neighbour; rounding to three digits stays well below
+_NEAR = 0.05  # of the distance to the tenth neighbour; rounding to two digits stays below it
 _PIECE = 200_000  # values handled at a time
 
 
@@ -45,6 +46,8 @@ def _near(X: Array, distinct: Array) -> Array:
     varying = ~constant_entries(probe).ravel()
     # An entry that seldom varies is measured like a typical one of the others.
     spreads[~varying] = np.median(spreads[varying]) if varying.any() else 1.0
+    if is_symmetric(probe):  # a network's diagonal is a convention
+        spreads[:: X.shape[1] + 1] = np.inf
     directions = (
         np.random.default_rng(0).normal(size=(len(spreads), _DIRECTIONS)) / spreads[:, None]
     )
@@ -55,8 +58,8 @@ def _near(X: Array, distinct: Array) -> Array:
     points = points[distinct]
     tree = KDTree(points, balanced_tree=False, compact_nodes=False)
     usual = np.quantile(tree.query(probe_of(points, _PROBE), [_OFTEN])[0], 0.1)
-    # With one or two entries, different samples come close by chance, and a copy hardly leaks.
-    reach = usual * _NEAR ** max(1, 3 / max(varying.sum(), 1))
+    # With few entries, different samples come close by chance, and a copy hardly leaks.
+    reach = usual * _NEAR ** max(1, _DIRECTIONS / max(varying.sum(), 1))
     distances, neighbours = tree.query(points, [2, 3], distance_upper_bound=reach)
     own, rank = np.nonzero(np.isfinite(distances))
     return _components(own, neighbours[own, rank], len(points))
@@ -96,17 +99,22 @@ def with_copies_together(groups: Array, copies: Array | None, fewest: int) -> Ar
 def trials_of(X: Array, response: Array, covariates: Array, weights: Array) -> Array | None:
     """How many samples each line stands for, if the weights make X a table of counts; else None.
 
-    Such a table has whole numbers, lists each combination once, and has matrices that recur with
-    other responses. A survey has none of the last, or else repeats its combinations.
+    Such a table has whole numbers, and lists each combination of a setting (a matrix and its
+    covariates) and a response once. A survey has that only if it could hardly repeat one.
     """
     if (weights % 1).any() or weights.max() == 1:
         return None
-    matrices = cells = _equal(X)
-    for key in (response, *covariates.T[1:]):
-        cells = crossed(cells, key)
-    outcomes = pd.Series(response).groupby(matrices).transform("nunique").to_numpy()
-    is_table = cells.max() + 1 == len(X) and weights[outcomes > 1].sum() >= _MIXED * weights.sum()
-    if not is_table or (matrices.max() + 1) * _OFTEN > weights.sum():
+    settings = matrices = _equal(X)
+    for column in covariates.T[1:]:
+        settings = crossed(settings, column)
+    if (
+        crossed(settings, response).max() + 1 < len(X)
+        or (matrices.max() + 1) * _OFTEN > weights.sum()
+    ):
+        return None
+    sizes, shares = np.bincount(settings), np.bincount(response) / len(X)
+    by_chance = sizes @ (sizes - 1) / 2 * (shares @ shares - 1 / len(X))
+    if len(X) < _FILLED * len(sizes) * np.count_nonzero(shares) and by_chance < _REPEATS_BY_CHANCE:
         return None
     most = max(min(_MOST_TRIALS, _MOST_VALUES / X[0].size), _OFTEN * len(X))
     return np.ceil(weights / max(weights.sum() / most, 1)).astype(int)

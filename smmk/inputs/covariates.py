@@ -33,14 +33,19 @@ def _check_usable(column: pd.Series) -> None:
         )
 
 
+def _unit(column: pd.Series) -> str:
+    kind = infer_dtype(column)
+    return "dates" if kind in _DATES else "durations" if kind.startswith("timedelta") else "numbers"
+
+
 def _in_days(column: pd.Series) -> pd.Series:
     """A date or a duration as a number of days, and anything else as it is."""
     kind = infer_dtype(column)
-    if kind in _DATES:
+    if _unit(column) == "dates":
         dates = pd.PeriodIndex(column).to_timestamp() if kind == "period" else column
         since = pd.to_datetime(pd.Index(dates), utc=True) - pd.Timestamp(0, tz="UTC")
         return pd.Series(since / pd.Timedelta(days=1), column.index, name=column.name)
-    if kind in ("timedelta64", "timedelta"):
+    if _unit(column) == "durations":
         return pd.to_timedelta(column) / pd.Timedelta(days=1)
     return column.astype(float) if kind == "decimal" else column
 
@@ -74,13 +79,17 @@ class CovariateCode:
     columns: Names
     levels: list[list[str] | None]
     means: Array | None = None  # of the encoded training covariates
+    units: list[str] | None = None  # whether each holds dates, durations or numbers
 
     @classmethod
     def of(cls, covariates: Any, n: int) -> "CovariateCode":
         if covariates is None:
             return cls(None, [])
         frame = _frame(covariates, n)
-        code = cls(_column_names(covariates), [_levels(column) for _, column in frame.items()])
+        columns = [column for _, column in frame.items()]
+        code = cls(
+            _column_names(covariates), list(map(_levels, columns)), units=list(map(_unit, columns))
+        )
         count = len(code.names)
         if count > MAX_COVARIATES:
             sizes = [len(levels or ()) for levels in code.levels]
@@ -129,9 +138,13 @@ class CovariateCode:
             )
         frame = frame.iloc[:, order_of_features(names, self.columns, "covariates")]
         parts = [np.ones((n, 1))]
-        for (name, column), levels in zip(frame.items(), self.levels, strict=True):
+        for k, ((name, column), levels) in enumerate(zip(frame.items(), self.levels, strict=True)):
             _check_usable(column)
             if levels is None:
+                if self.units and _unit(column) != self.units[k]:
+                    raise ValueError(
+                        f"Covariate {name!r} must hold {self.units[k]}, as in the fit."
+                    )
                 parts.append(real_values(_in_days(column), f"Covariate {name!r}")[:, None])
                 continue
             text = pd.Index([str(value) for value in column])

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from smmk.inputs.labels import find, has_numbers, order_as_rows, same_labels
+from smmk.inputs.labels import find, has_numbers, order_as_rows, same_labels, union_of
+from smmk.inputs.structure import FEWEST_EDGES
 from smmk.runtime.arrays import Array
 
 Labels = tuple[pd.Index | None, pd.Index | None]
 
 _MIRRORED_BY_ACCIDENT = 0.05  # the share of edges that a triangle may have on both sides
 _CELLS_KEPT = 2000  # enough to meet another matrix of which one entry in 500 is observed
-_FEWEST_EDGES = 15  # that would not lie on one side of the diagonal by chance
 _SHARED_BY_ACCIDENT = 0.1  # of the labels; two kinds of thing may both have one called "other"
 _LOOPS_BY_CHANCE = 3  # with as many expected, two kinds of thing have none one time in twenty
 
@@ -116,7 +116,7 @@ class Entries:
         """
         ones = self.pairs[self.values == 1]
         starts, ends = (self.names(axis).to_numpy()[ones[:, axis]] for axis in (0, 1))
-        if len(ones) < _FEWEST_EDGES or not pd.Index(starts).isin(ends).any():
+        if len(ones) < FEWEST_EDGES or not pd.Index(starts).isin(ends).any():
             return False
         if starts.dtype.kind in "iuf" and ends.dtype.kind in "iuf":
             return bool((starts < ends).all() or (starts > ends).all())
@@ -158,6 +158,19 @@ class Entries:
             return self
         return self.moved(1, order.argsort(), len(order), columns[order])
 
+    def on_all_nodes(self) -> "Entries":
+        """With a row and a column for every label of either."""
+        nodes, places = union_of([self.names(0), self.names(1)])
+        return self.moved(0, places[0], len(nodes), nodes).moved(1, places[1], len(nodes), nodes)
+
+    def has_each_pair_once(self) -> bool:
+        """Whether (i, j) and (j, i) are never both observed, though chance would often have it."""
+        apart = self.take(np.flatnonzero(self.pairs[:, 0] != self.pairs[:, 1]))
+        by_chance = (len(apart.values) / self.shape[0]) ** 2
+        if not self._one_set_of_nodes() or by_chance < 2 * FEWEST_EDGES:
+            return False
+        return not pd.Index(apart.keys(flipped=True)).isin(apart.keys()).any()
+
     def joins_one_set(self, directed: bool) -> bool:
         """Whether listed rows and columns are nodes of one network, rather than two kinds of thing.
 
@@ -175,14 +188,14 @@ class Entries:
         starts = as_columns[starts]
         if (starts == ends).any():
             return False
-        by_chance = np.bincount(ends, minlength=len(columns))[starts[starts >= 0]].sum() / len(ends)
-        return directed or by_chance >= _LOOPS_BY_CHANCE
+        chances = np.bincount(ends, minlength=len(columns)) / max(len(ends), 1)
+        return directed or chances[starts[starts >= 0]].sum() >= _LOOPS_BY_CHANCE
 
     def is_triangle(self) -> bool:
         """Whether the ones of a square matrix all lie on one side of its diagonal."""
         starts, ends = self.pairs[self.values == 1].T
         above, below = np.count_nonzero(starts < ends), np.count_nonzero(starts > ends)
-        on_one_side = bool(not min(above, below) and above + below >= _FEWEST_EDGES)
+        on_one_side = bool(not min(above, below) and above + below >= FEWEST_EDGES)
         return on_one_side and self._one_set_of_nodes()
 
     def as_network(self, dense: bool) -> "Entries":

@@ -16,7 +16,7 @@ from smmk.inputs.binary_matrix import (
 )
 from smmk.inputs.entries import Entries, Labels
 from smmk.inputs.graphs import Graph
-from smmk.inputs.labels import are_positions, find, is_numbering, positions_of
+from smmk.inputs.labels import are_positions, are_whole_numbers, find, is_numbering, positions_of
 from smmk.inputs.layout import Layout
 from smmk.inputs.side_covariates import SIDES
 from smmk.runtime.arrays import Array
@@ -58,6 +58,12 @@ def read_in_fit(Y: Any, layout: Layout, labels: Labels, unstored: str, network: 
     entries = read_entries(Y, None, unstored, network and sparse.issparse(Y.values))
     entries = _placed(_placed(entries, layout, labels, 0), layout, labels, 1)
     return entries.as_network(dense=not is_sparse(Y)) if network else entries
+
+
+def names_fitted_rows(Y: Any, layout: Layout, labels: Labels) -> bool:
+    """Whether Y and the fit both name their rows. Numbers may be what subsetting has left."""
+    sides = as_labelled(Y).arranged(layout.axes).labels[0], labels[0]
+    return all(own is not None and not are_whole_numbers(own) for own in sides)
 
 
 def has_no_fitted_row(Y: Any, layout: Layout, labels: Labels) -> bool:

@@ -10,6 +10,8 @@ from scipy import sparse
 
 from smmk.runtime.arrays import Array
 
+_UNINDEXED = "smmk: has no index"
+
 RESHAPE_HINT = (
     "If it is a long table, name its columns sample, row, column and value; or in pandas pass "
     "X.set_index([sample, row, column])[value], or with a column for each measurement, "
@@ -34,7 +36,7 @@ class Labelled:
             return value
         if isinstance(value, (pd.Series, pd.DataFrame)):
             dims = tuple(None if axis.name is None else str(axis.name) for axis in value.axes)
-            return cls(real_values(value, name), tuple(value.axes), dims)
+            return cls(real_values(value, name), (index_of(value), *value.axes[1:]), dims)
         values = value if sparse.issparse(value) else np.asanyarray(value)
         return cls(values, (None,) * values.ndim, (None,) * values.ndim)
 
@@ -75,7 +77,19 @@ class Labelled:
             for axis, dim in zip(axes, self.dims, strict=True)
         ]
         values = self.values.toarray() if sparse.issparse(self.values) else self.values
-        return (pd.Series if self.ndim == 1 else pd.DataFrame)(values, *axes)
+        table = (pd.Series if self.ndim == 1 else pd.DataFrame)(values, *axes)
+        return unindexed(table) if self.labels[0] is None else table
+
+
+def unindexed(table: Any) -> Any:
+    """Mark a table that the reader has made, whose index is only pandas' stand-in for none."""
+    table.attrs[_UNINDEXED] = True
+    return table
+
+
+def index_of(table: pd.DataFrame | pd.Series) -> pd.Index | None:
+    made_up = table.attrs.get(_UNINDEXED) and isinstance(table.index, pd.RangeIndex)
+    return None if made_up else table.index
 
 
 def real_values(table: pd.DataFrame | pd.Series, name: str) -> Array:

@@ -22,6 +22,7 @@ class Layout:
     axes: list[str] | None = None  # what the rows and the columns are, such as channel and time
     tabular: bool = False  # whether they came as the lines of a table, with a `shape`
     features: Names = None  # the columns of that table
+    symmetric: bool = False  # whether the matrices are undirected networks
     reordered: bool = False  # whether a network's columns were put in the order of its rows
 
     def labels(self, axis: int) -> Names:

@@ -10,10 +10,10 @@ from sklearn.utils import check_array
 
 from smmk.inputs.containers import gathered
 from smmk.inputs.labelled import RESHAPE_HINT, Labelled
-from smmk.inputs.labels import names_of, order_as_rows, order_of_features
+from smmk.inputs.labels import names_of, order_of_features
 from smmk.inputs.layout import Layout
+from smmk.inputs.networks import made_whole
 from smmk.runtime.arrays import Array
-from smmk.runtime.parallel import in_slices
 
 _LONGEST_MESSAGE = 500
 
@@ -61,31 +61,6 @@ def _checked(X: Labelled) -> tuple[Labelled, bool]:
     return Labelled(values[:, :, None], (*X.labels, None), (*X.dims, None)), True
 
 
-def with_columns_as_rows(X: Array, layout: Layout) -> tuple[Array, Layout]:
-    """Matrices whose columns are their rows in another order, with both in one order."""
-    if (order := order_as_rows(layout.rows, layout.columns)) is None:
-        return X, layout
-    columns = [layout.names(1)[k] for k in order]
-    return X[:, :, order], replace(layout, columns=columns, reordered=True)
-
-
-def has_holes(X: Array) -> bool:
-    """Whether any entry is missing. Infinity is refused."""
-    if X.dtype.kind != "f":
-        return False
-    with np.errstate(all="ignore"):
-        totals = in_slices(lambda first, last: X[first:last].sum(), len(X), work=X.size / 2)
-        if np.isfinite(sum(totals)):
-            return False
-    if (infinite := np.isinf(X)).any():
-        sample, row, column = np.unravel_index(infinite.argmax(), X.shape)
-        raise ValueError(
-            f"X contains infinity, first in sample {sample} at row {row}, column {column}. "
-            "If it stands for a missing value, make it NaN."
-        )
-    return bool(np.isnan(X).any())
-
-
 def check_scale(X: Array) -> None:
     size = np.abs(X[:8].astype(float)).max()
     if size and not 1e-100 < size < 1e100:
@@ -111,7 +86,7 @@ class _InLayout(Labelled):
 
 def read_like(X: Any, fitted: Layout, owner: str) -> Labelled:
     """New matrices in the fitted shape. Labelled ones are put in the fitted order, and any rows or
-    columns that they lack are missing."""
+    columns that they lack are missing. Networks are made whole."""
     if isinstance(X, _InLayout):
         return X
     X, flat = _checked(gathered(X, fitted))
@@ -124,7 +99,9 @@ def read_like(X: Any, fitted: Layout, owner: str) -> Labelled:
     order = order_of_features(X.labels[1], table.rows, "features")
     features = None if X.labels[1] is None else X.labels[1][order]
     X = replace(X, values=X.values[:, order], labels=(X.labels[0], features, None))
-    return _InLayout(**vars(_reshaped(X, fitted.shape) if fitted.tabular else X))
+    if fitted.tabular:
+        X = _placed(_reshaped(X, fitted.shape), fitted, owner)
+    return _InLayout(**vars(X))
 
 
 def _placed(X: Labelled, fitted: Layout, owner: str) -> Labelled:
@@ -147,6 +124,7 @@ def _placed(X: Labelled, fitted: Layout, owner: str) -> Labelled:
             values, labels[axis] = whole, pd.Index(typed.tolist())
         elif (np.diff(own) < 0).any():
             values, labels[axis] = values.take(own.argsort(), axis), labels[axis][own.argsort()]  # type: ignore[index]
+    values = made_whole(values) if fitted.symmetric else values
     return replace(X, values=values, labels=tuple(labels))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from smmk.inputs.labelled import Labelled
+from smmk.inputs.labelled import Labelled, index_of
 from smmk.inputs.labels import (
     Names,
     find,
@@ -78,6 +78,10 @@ def in_order(
     if value.ndim == 2 and _lies_across(value, wanted):
         value = value.T.infer_objects()
     _refuse_identifiers(value, wanted, name, noun)
+    if index_of(value) is None:
+        if not ordered:
+            raise _unordered(name, noun)
+        return value
     if not ordered and is_numbering(value.index) and (find(wanted, value.index, name) < 0).any():
         raise _unordered(name, noun)
     lines = lines_for(wanted, value.index, name, noun, ordered)
@@ -160,8 +164,9 @@ def in_sample_order(
 def _indexes(name: str, value: Any) -> dict[str, pd.Index]:
     if isinstance(value, dict):
         parts = {f"{name}[{key!r}]": read_described(own, name) for key, own in value.items()}
-        return {key: own.index for key, own in parts.items() if isinstance(own, pd.Series)}
-    return {name: value.index} if isinstance(value, (pd.Series, pd.DataFrame)) else {}
+        return {key: index for key, own in parts.items() for index in _indexes(key, own).values()}
+    index = index_of(value) if isinstance(value, (pd.Series, pd.DataFrame)) else None
+    return {} if index is None else {name: index}
 
 
 def named_by(arguments: Any) -> pd.Index | None:

@@ -16,7 +16,8 @@ import pandas as pd
 from scipy import sparse
 
 from smmk.inputs.graphs import from_networkx
-from smmk.inputs.labelled import Labelled
+from smmk.inputs.labelled import Labelled, unindexed
+from smmk.inputs.labels import is_numbering
 
 _SEQUENCES = (list, tuple, deque, ValuesView)
 _SINGLE_VALUES = (str, bytes, int, float, np.generic, Enum, type(None))
@@ -96,7 +97,7 @@ def _conversion(value: Any, name: str) -> str:
 
 def _is_single(item: Any) -> bool:
     """Whether it is one value, such as a number or a label of any type."""
-    protocols = "__len__", "__iter__", "__array__", "vcount"
+    protocols = "__len__", "__iter__", "__array__", *_CONVERTERS
     return isinstance(item, _SINGLE_VALUES) or not any(hasattr(item, p) for p in protocols)
 
 
@@ -111,7 +112,7 @@ def _read_items(items: list, name: str) -> list:
 
 def _from_numpy(values: np.ndarray, name: str) -> Any:
     if values.dtype.names:
-        return pd.DataFrame(values)
+        return unindexed(pd.DataFrame(values))
     if values.dtype == object and values.ndim == 1 and len(values) and not _is_single(values[0]):
         return np.fromiter(_read_items(list(values), name), object)
     return values
@@ -143,7 +144,8 @@ def _from_pandas(table: pd.DataFrame | pd.Series, name: str) -> Any:
             table = table.set_axis(plain, axis=axis)
     if isinstance(table, pd.Series):
         if table.dtype == object:
-            return pd.Series(_from_numpy(table.to_numpy(), name), table.index, object, table.name)
+            values = _from_numpy(table.to_numpy(), name)
+            return pd.Series(values, table.index, object, table.name).__finalize__(table)
         if _is_arrow(table.dtype):
             return pd.Series(_without_arrow(pd.Index(table)).array, table.index, name=table.name)
     elif any(map(_is_arrow, set(table.dtypes.to_numpy()))):
@@ -153,10 +155,12 @@ def _from_pandas(table: pd.DataFrame | pd.Series, name: str) -> Any:
 
 
 def _from_table(table: nw.DataFrame) -> pd.DataFrame:
-    if not table.implementation.is_polars():
-        return table.to_pandas()  # which restores the index of a table that came from pandas
-    # polars' own conversion needs pyarrow, which its users need not have.
-    return pd.DataFrame({column.name: _from_column(column) for column in table.iter_columns()})
+    if table.implementation.is_polars():  # whose conversion needs pyarrow, which it may lack
+        return unindexed(
+            pd.DataFrame({own.name: _from_column(own) for own in table.iter_columns()})
+        )
+    frame = table.to_pandas()  # which restores the index of a table that came from pandas
+    return unindexed(frame) if is_numbering(frame.index) else frame
 
 
 def _from_column(column: Any) -> Any:

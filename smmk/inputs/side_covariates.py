@@ -1,6 +1,6 @@
 """Covariates of the rows, or of the columns, of one binary matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ class SideCovariates:
         is_binary = ((encoded == low) | (encoded == high)).all(axis=0)
         spreads = np.where(is_binary[1:], (high - low)[1:] / 2, spreads)
         scales = 1 / np.where(varies, spreads * np.sqrt(max(varies.sum(), 1)), np.inf)
-        code = CovariateCode(code.columns, code.levels, means)
+        code = replace(code, means=means)
         return cls(code, scales, (encoded - means)[:, 1:] * scales)
 
     def new_terms(
@@ -108,7 +108,7 @@ def in_order_of(
     wanted = pd.RangeIndex(length) if labels is None else labels
     if labels is None and ordered and labels_of(covariates) is not None:
         places_in(labels_of(covariates), None, f"{side}s of Y and of {name}")
-    if not ordered and isinstance(covariates, (list, np.ndarray)):
+    if not ordered and isinstance(covariates, (list, np.ndarray)) and len(covariates) == length:
         covariates = pd.DataFrame(covariates)  # whose line k is for the identifier k
     table = pd.DataFrame(in_order(covariates, wanted, name, side, ordered or is_numbering(wanted)))
     if len(table) != length:

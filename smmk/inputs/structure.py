@@ -1,8 +1,11 @@
-"""What a sample of matrices shows of itself: symmetry, triangles and constant entries."""
+"""What a sample of matrices shows of itself: holes, symmetry and constant entries."""
 
 import numpy as np
 
 from smmk.runtime.arrays import Array
+from smmk.runtime.parallel import in_slices
+
+FEWEST_EDGES = 15  # that would not lie on one side of the diagonal by chance
 
 _PROBE = 15  # samples that are enough to show an entry's typical spread
 _PIECE = 200_000  # values handled at a time, which bounds the memory for temporaries
@@ -15,8 +18,10 @@ def _precision(X: Array) -> float:
     return float(np.finfo(X.dtype).eps) if X.dtype.kind == "f" else 0.0
 
 
-def pieces(X: Array) -> list[Array]:
-    return np.array_split(X, min(len(X), 1 + X.size // _PIECE))
+def pieces(X: Array, each: int | None = None) -> list[Array]:
+    """X in parts of a bounded size. Its items stand for `each` values, by default their own."""
+    size = X.size if each is None else len(X) * each
+    return np.array_split(X, max(1, min(len(X), 1 + size // _PIECE)))
 
 
 def probe_of(values: Array, count: int) -> Array:
@@ -24,6 +29,23 @@ def probe_of(values: Array, count: int) -> Array:
     if len(values) <= count:
         return values
     return values[np.sort(np.random.default_rng(0).choice(len(values), count, replace=False))]
+
+
+def has_holes(X: Array) -> bool:
+    """Whether any entry is missing. Infinity is refused."""
+    if X.dtype.kind != "f":
+        return False
+    with np.errstate(all="ignore"):
+        totals = in_slices(lambda first, last: X[first:last].sum(), len(X), work=X.size / 2)
+        if np.isfinite(sum(totals)):
+            return False
+    if (infinite := np.isinf(X)).any():
+        sample, row, column = np.unravel_index(infinite.argmax(), X.shape)
+        raise ValueError(
+            f"X contains infinity, first in sample {sample} at row {row}, column {column}. "
+            "If it stands for a missing value, make it NaN."
+        )
+    return bool(np.isnan(X).any())
 
 
 def is_symmetric(X: Array) -> bool:
@@ -42,32 +64,6 @@ def _agree(A: Array, B: Array) -> bool:
         np.allclose(a * 1.0, b * 1.0, rtol=2 * _precision(A), atol=_NEGLIGIBLE_ASYMMETRY * spread)
         for a, b in zip(pieces(A), pieces(B), strict=True)
     )
-
-
-def triangles(X: Array) -> Array:
-    """For each square matrix: 1 if only its upper side has values, -1 if only its lower, else 0."""
-    found, upper = np.zeros(len(X), int), np.triu(np.ones(X.shape[1:], bool), 1)
-    # One pair of opposite entries, in which both have values, settles most matrices at once.
-    (unsettled,) = np.nonzero(~(_has_value(X[:, 0, -1]) & _has_value(X[:, -1, 0])))
-    for rows in np.array_split(unsettled, 1 + len(unsettled) * X[0].size // _PIECE):
-        values = _has_value(X[rows])
-        found[rows] = 1 * (values & upper).any(axis=(1, 2)) - (values & upper.T).any(axis=(1, 2))
-    return found
-
-
-def _has_value(X: Array) -> Array:
-    return (X != 0) & (X == X)
-
-
-def with_triangles_mirrored(X: Array) -> Array:
-    """X, or a copy in which each network that came as a triangle is whole."""
-    sides = triangles(X)
-    if not sides.any():
-        return X
-    whole, upper = X.copy(), np.triu(np.ones(X.shape[1:], bool), 1)
-    for k in np.flatnonzero(sides):
-        whole[k] = np.where(upper.T if sides[k] > 0 else upper, X[k].T, X[k])
-    return whole
 
 
 def constant_entries(X: Array) -> Array:

@@ -63,7 +63,7 @@ def build(name: str, old: dict[str, Any]) -> Any:
                 "response_span": old["span"],
             }
             absent = dict.fromkeys(_NOT_KEPT)
-            return schema.build(
+            return format_2.build(
                 "fit",
                 old
                 | new

@@ -1,5 +1,6 @@
 """The migration from format 2."""
 
+from dataclasses import replace
 from typing import Any
 
 from smmk.saving import schema
@@ -7,7 +8,11 @@ from smmk.saving import schema
 
 def build(name: str, old: dict[str, Any]) -> Any:
     if name == "layout":
-        old |= {"reordered": False}
+        old |= {"symmetric": False, "reordered": False}
+    if name == "covariates":
+        old |= {"units": None}
+    if name == "fit":
+        old["layout"] = replace(old["layout"], symmetric=old["symmetric"])
     if name == "linear function":
         old |= {"completion": None}
     if name == "cross-validation" and old["by_fold"] is not None:  # its folds had only numbers

@@ -34,14 +34,14 @@ FORMAT_VERSION = 3
 _RECORDS: dict[str, tuple[type, str]] = {
     "fit": (
         State,
-        "models validations layout n_samples symmetric covariates classes class_counts grades "
+        "models validations layout n_samples covariates classes class_counts grades "
         "response_low=low response_span=span grouped constant spreads contributions probe "
         "covariate_spreads imputer missing without_X usual_variance fingerprint folds "
         "labels posterior side_covariates parameters inference",
     ),
-    "layout": (Layout, "shape rows columns flat axes tabular features reordered"),
+    "layout": (Layout, "shape rows columns flat axes tabular features symmetric reordered"),
     "imputer": (Imputer, "centre spread unseen correlations symmetric"),
-    "covariates": (CovariateCode, "columns levels means"),
+    "covariates": (CovariateCode, "columns levels means units"),
     "validation": (Validation, "table metric loss error n_folds gain"),
     "model": (Model, "base_models weights shares effects ladder joint"),
     "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes fine"),

@@ -13,8 +13,8 @@ from smmk.fitting.imputation import Imputer
 from smmk.inputs.covariates import CovariateCode
 from smmk.inputs.entries import Labels
 from smmk.inputs.layout import Layout
-from smmk.inputs.matrices import has_holes
 from smmk.inputs.side_covariates import SideCovariates
+from smmk.inputs.structure import has_holes
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
 from smmk.sampling.posterior import Posterior
@@ -29,7 +29,6 @@ class State:
     validations: list[Validation]  # none if nothing was tuned; in format 1, one for each model
     layout: Layout
     n_samples: int
-    symmetric: bool
     covariates: CovariateCode
     classes: Array | None = None
     class_counts: Array | None = None
@@ -68,6 +67,10 @@ class State:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self.without_probe())
+
+    @property
+    def symmetric(self) -> bool:
+        return self.layout.symmetric
 
     @property
     def of_entries(self) -> bool:

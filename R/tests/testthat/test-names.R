@@ -17,6 +17,8 @@ test_that("a tibble is joined by id, and is refused if it would be misread", {
     added <- generics::augment(fit, data = sorted)
     expect_equal(added$.fitted, fitted(expected)[added$id - 99960])
   }
+  refused(predict(fit, X, data = sorted), "they have none")
+  refused(single(numbered[, , 1:80], y[1:80], covariates = sorted, id = "id"), "unclear how y")
   refused(generics::augment(single(numbered, y), data = sorted), "pass id")
 })
 

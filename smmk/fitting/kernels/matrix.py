@@ -23,9 +23,9 @@ from smmk.fitting.kernels.vector import (
 from smmk.fitting.kernels.windows import Windows, segment_bounds
 from smmk.inputs.checks import one_of, whole
 from smmk.inputs.layout import AXES
-from smmk.inputs.matrices import has_holes, read_like, read_matrices
+from smmk.inputs.matrices import read_like, read_matrices
 from smmk.inputs.order import likeliest_times
-from smmk.inputs.structure import is_symmetric, probe_of
+from smmk.inputs.structure import has_holes, is_symmetric, probe_of
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_COVARIANCE_SIDE, MAX_POOLING_LANDMARKS, MAX_WINDOW
 
