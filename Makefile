@@ -53,7 +53,7 @@ test-current-r:
 		r-base r-reticulate r-testthat r-lintr r-generics r-matrix r-knitr r-rmarkdown pandoc c-compiler \
 		r-ggplot2 r-caret r-igraph r-pscl r-nlme r-tibble
 	micromamba run -p $(CURRENT_R) python -m pip install -q -e ".[test,r]"
-	CI=true micromamba run -p $(CURRENT_R) python -m pytest -q tests/test_r.py tests/test_r_*.py
+	CI=true micromamba run -p $(CURRENT_R) python -m pytest -q tests/bridge
 
 test-lower-bounds:
 	$(PYTHON) -m venv .venv-lowest

@@ -152,6 +152,11 @@ def low_rank(n, link, seed, shape=(20, 20)):
     return _drawn(np.random.default_rng(seed), data.X, n, data.p, rank=2)
 
 
+def rank_5(seed):
+    data = datasets.make_low_rank(3000 + N_TEST, (20, 20), 5, random_state=seed)
+    return _drawn(np.random.default_rng(seed), data.X, 3000, data.p, rank=5)
+
+
 def turning(seed):
     data = datasets.make_turning(2000 + N_TEST, random_state=seed)
     return _drawn(np.random.default_rng(seed), data.X, 2000, data.p, rank=2)
@@ -271,7 +276,7 @@ def problems(folder):
     add("small", 12, {"rank 2, n = 40": partial(low_rank, 40, "logistic", shape=(6, 5))})
     add("truth", 6, {f"{link}, n = 400": partial(low_rank, 400, link) for link in links})
     add("truth", 3, {f"{link}, n = 2,000": partial(low_rank, 2000, link) for link in links})
-    add("truth", 3, {"turning": turning})
+    add("truth", 3, {"turning": turning, "rank 5": rank_5})
     structures = "scattered", "smooth", "dense", "correlated", "units", "network", "nodes"
     add("truth", 5, {name: partial(structured, name) for name in structures})
     add(

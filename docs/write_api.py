@@ -6,13 +6,14 @@ from pathlib import Path
 
 import smmk
 from smmk import datasets, plots
-from smmk.inference import entries, results
+from smmk.inference import results
+from smmk.matrix.intervals import EntryIntervals
 
 PAGE = Path(__file__).with_name("api.md")
 ESTIMATORS = [smmk.LevelSetClassifier, smmk.MatrixClassifier, smmk.LevelSetRegressor]
 ESTIMATORS += [smmk.ProbabilityMatrix]
 RESULTS = [results.Intervals, results.PermutationTest, results.Bootstrap]
-RESULTS += [results.CrossValidation, entries.EntryIntervals]
+RESULTS += [results.CrossValidation, EntryIntervals]
 LISTS = ("Parameters", "Attributes", "Returns")
 
 

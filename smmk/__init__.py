@@ -7,7 +7,7 @@ from smmk.estimators.nested import cross_validate
 from smmk.estimators.probability_matrix import ProbabilityMatrix
 from smmk.estimators.regressor import LevelSetRegressor
 from smmk.estimators.scaler import MatrixScaler
-from smmk.fitting.kernels.matrix import MatrixKernel
+from smmk.kernels.matrix_kernel import MatrixKernel
 
 __version__ = "0.2.0"
 

@@ -12,16 +12,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from smmk.data.checks import whole
 from smmk.estimators.nested import last_step
-from smmk.inputs.checks import whole
 from smmk.reporting import views
-from smmk.search.state import State
 
 _MAX_TICKS = 30
 _NAMED = 5
 
 
-def _state(model: Any) -> State:
+def _state(model: Any) -> Any:
     return last_step(model)[0]._state
 
 
@@ -170,7 +169,7 @@ def plot_link(
         ax.plot(
             score,
             response,
-            "|" if _state(model).classes is not None else ".",
+            "|" if _state(model).response.gives_probabilities else ".",
             color="grey",
             alpha=0.4,
         )
@@ -183,7 +182,7 @@ def plot_probability_matrix(model: Any, Y: Any, *, sort: bool = True, ax: Any = 
     """The data Y (grey where missing) beside the estimate, on a pair of axes."""
     state, estimate = _state(model), np.asarray(model.probability_)
     data = model._entries_of(Y).dense()
-    orders = views.matrix_order(state.models[0]) if sort else [np.arange(d) for d in data.shape]
+    orders = views.matrix_order(state.outputs[0]) if sort else [np.arange(d) for d in data.shape]
     ax = (
         plt.subplots(1, 2, figsize=(10, 4.5), sharey=True, layout="constrained")[1]
         if ax is None

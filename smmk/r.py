@@ -23,13 +23,13 @@ from smmk.bridge import wire
 from smmk.bridge.arguments import matrices as read_r_array
 from smmk.bridge.arguments import state_of
 from smmk.bridge.description import describe
+from smmk.data.containers import holds_matrices
+from smmk.data.labels import names_of
+from smmk.data.matrices import read_matrices
+from smmk.data.pairing import read_described
+from smmk.data.reader import read
 from smmk.estimators.base import Estimator
 from smmk.estimators.loading import read_estimator
-from smmk.inputs.containers import holds_matrices
-from smmk.inputs.labels import names_of
-from smmk.inputs.matrices import read_matrices
-from smmk.inputs.pairing import read_described
-from smmk.inputs.reader import read
 from smmk.runtime.arrays import Array
 
 try:

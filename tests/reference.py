@@ -3,10 +3,11 @@
 import cvxpy as cp
 import numpy as np
 
-from smmk.candidates.workload import FoldCache, Workload
-from smmk.fitting.alternating import SolverSettings
-from smmk.fitting.spaces import MatrixSpace
-from smmk.inputs.sample import Sample
+from smmk.fit.matrix_space import MatrixSpace
+from smmk.fit.solving import SolverSettings
+from smmk.fit.workload import FoldCache, Workload
+from smmk.response.classes import Probabilities
+from smmk.response.sample import Sample
 
 LOSSES = {
     "hinge": lambda t: np.maximum(1 - t, 0),
@@ -43,11 +44,16 @@ def optimum(X, y, lam, loss, weights=1.0, covariates=None, nuclear=False):
     return cp.Problem(cp.Minimize(cp.sum(losses) / len(y) + lam * penalty)).solve(cp.CLARABEL)
 
 
-def refit(candidate, X, targets, lam, weights=None, covariates=None, grades=None):
-    """A candidate's own fit, before any calibration."""
-    ones = np.ones(len(X))
+def sample_of(X, y, weights=None, covariates=None, order=None):
+    ones, response = np.ones(len(X)), Probabilities.of(y, order)
     free = np.column_stack([ones] + ([] if covariates is None else [covariates]))
-    sample = Sample(X, targets, ones, ones if weights is None else weights, free, grades=grades)
-    space, solving = MatrixSpace(len(X), X.shape[1:], False, True), SolverSettings(tol=1e-11)
-    work = Workload(space, sample, None, solving, [])
-    return candidate.refit(FoldCache(work, None, None, np.empty(0)), (lam,))
+    return Sample(
+        X, response.targets(y), ones, ones if weights is None else weights, free, response
+    )
+
+
+def refit(engine, sample, lam):
+    """An engine's own fit, before any calibration."""
+    space = MatrixSpace(len(sample), sample.inputs.shape[1:], False, True)
+    work = Workload(space, sample, SolverSettings(tol=1e-11), [])
+    return engine.refit(FoldCache(work, None, np.empty(0)), (lam,))

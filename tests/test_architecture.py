@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 import smmk
-from smmk.candidates import KINDS
 
 ROOT = Path(__file__).parent.parent
 PAGE = (ROOT / "docs" / "architecture.md").read_text()

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from smmk.bridge.entries import lists_labels
+from smmk.bridge.matrix_arguments import lists_labels
 from smmk.bridge.messages import in_r_terms
 from smmk.bridge.operations import OPERATIONS
 from smmk.bridge.wire import decode, encode

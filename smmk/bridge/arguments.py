@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from smmk.data.labelled import Labelled
 from smmk.estimators.loading import ESTIMATORS, read_estimator
-from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.inputs.labelled import Labelled
+from smmk.kernels.matrix_kernel import MatrixKernel
 from smmk.saving import files
 
 

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from smmk.bridge.arguments import restore
+from smmk.data.labels import has_numbers
+from smmk.fitted.state import SampleState, State
 from smmk.inference.results import CrossValidation
-from smmk.inputs.labels import has_numbers
-from smmk.inputs.side_covariates import SIDES
-from smmk.reporting import tables
-from smmk.reporting.coefficients import covariate_effects, level_coefficients, main_coefficients
-from smmk.reporting.frames import Frames
+from smmk.matrix.data.side_covariates import SIDES
+from smmk.matrix.state import MatrixState
+from smmk.reporting.frames import Frames, SideFrames
+from smmk.response.classes import Classes
+from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
-from smmk.search.state import State
 
 _ATTRIBUTES = [
     *("rank", "lam", "loss", "H", "levels", "directions", "intercept", "objective", "n_iter"),
@@ -32,45 +33,40 @@ def describe(state: bytes) -> dict[str, Any]:
     found: dict[str, Any] = {name: getattr(estimator, f"{name}_", None) for name in _ATTRIBUTES}
     if found["cv_results"].empty:
         found["cv_results"] = None
-    if not own.of_entries:
-        found["kernel_shares"] = estimator.kernel_shares_.reset_index()
-        if _has_one_score(own):
-            found["covariate_coef"] = _without_lone_class(covariate_effects(own))
     found |= {kind: result_fields(own, result) for kind, result in own.inference.items()}
+    classes, labels = _classes(own), own.labels if isinstance(own, MatrixState) else (None, None)
+    facts = estimator._report().facts()
+    if isinstance(own, SampleState):
+        found["kernel_shares"] = estimator.kernel_shares_.reset_index()
+        found["covariate_columns"] = own.covariates.columns
     return found | {
         "parts": parts(state),
         "estimator": type(estimator).__name__,
         "state": state,
-        "classes": None if own.classes is None else np.array(own.classes.tolist()),
+        "classes": None if classes is None else np.array(classes.tolist()),
         "dim": own.layout.shape,
-        "dimnames": list(map(_dimnames, (own.layout.rows, own.layout.columns), own.labels)),
+        "dimnames": list(map(_dimnames, (own.layout.rows, own.layout.columns), labels)),
         "axes": own.layout.axes,
         "features": _features(own),
-        "covariate_columns": own.covariates.columns,
-        "numbered": np.array([are_identifiers(labels) for labels in own.labels]),
+        "numbered": np.array([are_identifiers(side) for side in labels]),
         "symmetric": own.symmetric,
         "nobs": own.n_samples,
-        "linear": not any(model.has_kernel for model in own.models),
+        "linear": not (isinstance(own, SampleState) and own.has_kernel),
         "cv_loss": own.validations[0].loss if len(own.validations) == 1 else np.nan,
-        "facts": {name: _with_r_logicals(own, fact) for name, fact in tables.facts(own).items()},
+        "facts": {name: _with_r_logicals(own, fact) for name, fact in facts.items()},
     }
+
+
+def _classes(state: State) -> Array | None:
+    """R makes a factor of them."""
+    return state.response.labels if isinstance(state.response, Classes) else None
 
 
 def _with_r_logicals(state: State, text: str) -> str:
     """A class is followed by its count, as in "True (74)"."""
-    if state.classes is None or state.classes.dtype != bool:
+    if (classes := _classes(state)) is None or classes.dtype != bool:
         return text
     return text.replace("True (", "TRUE (").replace("False (", "FALSE (")
-
-
-def _has_one_score(state: State) -> bool:
-    """Whether the levels differ only in their thresholds."""
-    ladders = [(model, model.ladder) for model in state.models]
-    return not any(m.score_for_each_level or (own and own.is_tilted) for m, own in ladders)
-
-
-def _without_lone_class(values: Any) -> Any:
-    return values[0] if len(values) == 1 else values
 
 
 def _features(state: State) -> Any:
@@ -100,19 +96,7 @@ def importances(state: bytes) -> dict[str, Any]:
 
 def parts(state: bytes) -> pd.DataFrame:
     """A line for each model that was fitted and is in the average, the largest share first."""
-    own, lines = restore(state).state_, []
-    searches = tables.searches(own)
-    for k, model in enumerate(searches):
-        for share, base in sorted(
-            zip(model.shares, model.base_models, strict=True), key=lambda pair: -pair[0]
-        ):
-            line = {"class": own.classes[k]} if len(searches) > 1 else {}
-            line |= {"share": share, "model": tables.described(base), "rank": base.setting.rank}
-            lines.append(line | {"loss": base.setting.loss, "lam": base.lam})
-    table = pd.DataFrame(lines)
-    if own.posterior is not None:  # which has neither a loss nor a penalty
-        return table.assign(model=tables.facts(own)["Model"], loss=None, lam=np.nan)
-    return table
+    return restore(state)._report().parts().drop(columns="solver", errors="ignore")
 
 
 def result_fields(state: State, result: Any) -> dict[str, Any]:
@@ -124,8 +108,8 @@ def result_fields(state: State, result: Any) -> dict[str, Any]:
             found[name] = np.moveaxis(found[name], 0, -1)
     if isinstance(result, CrossValidation):
         found["scores"] = result.scores.rename_axis("measure").reset_index()
-        if state.classes is not None:
-            found["observed"] = state.classes[result.observed]
+        if (classes := _classes(state)) is not None:
+            found["observed"] = classes[result.observed]
         if result.by_fold is not None and result.predictions is not None:
             numbered = isinstance(result.by_fold.index, pd.RangeIndex)
             found["by_fold"] = result.by_fold.rename(
@@ -137,7 +121,7 @@ def result_fields(state: State, result: Any) -> dict[str, Any]:
 
 def _from_one(state: State, predictions: pd.DataFrame, numbered_folds: bool) -> pd.DataFrame:
     counted = ["fold"] if numbered_folds else []
-    if state.of_entries:
+    if isinstance(state, MatrixState):
         sides = zip(SIDES, state.labels, strict=True)
         counted += [side for side, labels in sides if labels is None]
     elif predictions["sample"].dtype.kind == "i":
@@ -148,16 +132,16 @@ def _from_one(state: State, predictions: pd.DataFrame, numbered_folds: bool) -> 
 def coef(state: bytes) -> dict[str, Any]:
     """B as (d1, d2, levels, classes), without the axes on which it does not vary."""
     own = restore(state).state_
-    if any(model.has_kernel for model in own.models):
+    if isinstance(own, SampleState) and own.has_kernel:
         raise ValueError(
             "A kernel model has no coefficient matrix. See its loadings, and importance_table()."
         )
-    by_level = not _has_one_score(own)
-    count = len(own.models) * (len(own.models[0].intercepts()) if by_level else 1)
+    by_level = not own.outputs[0].is_one_score
+    count = len(own.outputs) * (len(own.outputs[0].intercepts()) if by_level else 1)
     needed = 8.0 * count * prod(own.layout.shape)
     check_bytes(needed, MAX_DENSE_BYTES, "The coefficient matrix", "See the fit's loadings.")
-    of_model = level_coefficients if by_level else main_coefficients
-    values = _without_lone_class(np.stack([of_model(model) for model in own.models]))
+    values = np.stack([output.coefficients() for output in own.outputs])
+    values = values[0] if len(values) == 1 else values
     return {"values": np.swapaxes(values.T, 0, 1), "by_level": by_level}
 
 
@@ -166,13 +150,14 @@ def coef_table(state: bytes) -> pd.DataFrame:
 
 
 def importance_table(state: bytes, axis: float) -> pd.DataFrame:
-    return Frames(restore(state).state_, first=1).importance_table(int(axis) - 1)
+    return SideFrames(restore(state).state_, first=1).importance_table(int(axis) - 1)
 
 
 def summary(state: bytes) -> dict[str, Any]:
     from smmk.reporting.summary import summarise  # statsmodels is slow to import
 
     estimator = restore(state)
-    name, own = type(estimator).__name__, estimator.state_
-    named = {str(table.columns[0]): table for table in tables.tables(own, 1) if len(table)}
-    return {"text": _with_r_logicals(own, summarise(name, own, 1).as_text()), "tables": named}
+    name, report = type(estimator).__name__, estimator._report(first=1)
+    named = {str(table.columns[0]): table for table in report.tables() if len(table)}
+    text = summarise(name, report).as_text()
+    return {"text": _with_r_logicals(estimator.state_, text), "tables": named}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smmk import __version__, datasets
-from smmk.bridge import binary_matrix, description, plots, samples
+from smmk.bridge import description, matrix_fits, plots, samples
 from smmk.bridge.arguments import options_of, restore, state_of
 from smmk.bridge.description import describe
 from smmk.estimators import loading
@@ -44,9 +44,9 @@ OPERATIONS: dict[str, Any] = {
     for operation in (
         *(samples.fit, samples.predict, samples.score, samples.infer, samples.from_long),
         *(samples.scaler, samples.rescale, samples.kernel_gram, samples.kernel_value),
-        *(binary_matrix.fit_matrix, binary_matrix.predict_entries, binary_matrix.predict_new),
-        *(binary_matrix.observed, binary_matrix.score_entries, binary_matrix.entry_intervals),
-        *(binary_matrix.validate_entries, description.importances, description.parts),
+        *(matrix_fits.fit_matrix, matrix_fits.predict_entries, matrix_fits.predict_new),
+        *(matrix_fits.observed, matrix_fits.score_entries, matrix_fits.entry_intervals),
+        *(matrix_fits.validate_entries, description.importances, description.parts),
         *(description.coef, description.coef_table, description.importance_table),
         *(description.summary, plots.view, save, load, dataset, version),
     )

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from smmk.bridge.arguments import matrices, option, restore, vector
-from smmk.bridge.binary_matrix import observed
-from smmk.bridge.entries import entries
-from smmk.inputs.checks import whole
+from smmk.bridge.matrix_arguments import entries
+from smmk.bridge.matrix_fits import observed
+from smmk.data.checks import whole
 from smmk.reporting import views
 
 

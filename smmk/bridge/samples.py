@@ -19,12 +19,13 @@ from smmk.bridge.arguments import (
     vector,
 )
 from smmk.bridge.description import describe, result_fields
+from smmk.data.containers import gathered
+from smmk.data.labelled import Labelled
+from smmk.data.labels import names_of
+from smmk.data.layout import Layout
 from smmk.estimators.scaler import MatrixScaler
 from smmk.estimators.training import read_training
-from smmk.inputs.containers import gathered
-from smmk.inputs.labelled import Labelled
-from smmk.inputs.labels import names_of
-from smmk.inputs.layout import Layout
+from smmk.response.classes import Classes
 
 RUNNING = ("random_state", "n_jobs", "verbose")
 
@@ -37,8 +38,9 @@ def fit(
     if isinstance(weights := options.get("class_weight"), dict):
         weighted = classes[vector(weights["which"]).astype(int) - 1].tolist()
         estimator.class_weight = dict(zip(weighted, vector(weights["values"]), strict=True))
+    known = None if classes is None else Classes(classes, np.empty(0))
     training = read_training(
-        estimator, matrices(X), vector(y), cv=estimator.cv, classes=classes, **data
+        estimator, matrices(X), vector(y), cv=estimator.cv, known=known, **data
     )
     if features := names(X.get("features")):  # which Python lists row by row
         layout = training.state.layout

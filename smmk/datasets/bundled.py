@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from smmk.inputs.checks import one_of
+from smmk.data.checks import one_of
 
 
 def _read(name: str) -> Bunch:

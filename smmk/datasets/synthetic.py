@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 from sklearn.utils import Bunch
 
-from smmk.fitting.designs.factors import random_basis
-from smmk.inputs.checks import one_of
+from smmk.data.checks import one_of
+from smmk.fit.designs.factors import random_basis
 from smmk.runtime.arrays import Array
 
 LINKS: dict[str, Callable[[Array], Array]] = {

@@ -1,32 +1,37 @@
-"""What all four estimators share: parameters, fitted attributes, summary and saving."""
+"""What all the estimators share: parameters, fitted attributes, summary and saving."""
 
 import warnings
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from math import prod
+from numbers import Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import get_scorer
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from smmk.candidates import kind_named
-from smmk.estimators.parameters import read_tuner
-from smmk.inputs.pairing import read_cv
-from smmk.reporting.coefficients import importances, level_coefficients, loadings
+from smmk.data.checks import one_of, positive, whole
+from smmk.data.pairing import read_cv
+from smmk.estimators.parameters import Choices, Folds, Pair, read_grid, read_n_jobs, read_rule
+from smmk.fit.base_model import BaseModel
+from smmk.fit.solving import SolverSettings
+from smmk.fitted.score import Score
+from smmk.fitted.state import State
+from smmk.fitted.validation import TABLE_COLUMNS
+from smmk.reporting.tables import Report
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_DENSE_BYTES, check_bytes
 from smmk.saving import files
 from smmk.saving.values import is_plain
-from smmk.search.metrics import LogLoss, Metric
-from smmk.search.model import Model
-from smmk.search.state import State
-from smmk.search.tuner import TABLE_COLUMNS, Tuner
+from smmk.select.scoring import Scorer
+from smmk.select.tuner import Tuner
 
 if TYPE_CHECKING:
     from statsmodels.iolib.summary2 import Summary
@@ -38,36 +43,53 @@ _ENTRIES_TO_SHOW = 10_000
 class Estimator(BaseEstimator):
     """A fit sets the one attribute `state_`, last, so a failed fit leaves nothing half done."""
 
-    rank: Any = "auto"
-    lam: Any = "auto"
-    loss: Any = "auto"
-    penalty: Any = "auto"
-    solver: str = "auto"
-    cv: Any = None
-    scoring: Any = None
-    select: str = "average"
+    rank: Choices[int] = "auto"
+    lam: Choices[float] = "auto"
+    loss: Choices[str] = "auto"
+    penalty: Choices[str] = "auto"
+    solver: Literal["auto", "coordinate", "osqp"] = "auto"
+    cv: Folds | None = None
+    scoring: Scorer | None = None
+    select: Literal["average", "best", "1se"] = "average"
     n_init: int = 1
     tol: float = 1e-3
     max_iter: int = 200
     n_jobs: int | None = -1
-    random_state: Any = None
+    random_state: int | np.random.RandomState | None = None
     verbose: int | None = None
-
-    _metric: ClassVar[type[Metric]] = LogLoss
 
     def __dir__(self) -> list[str]:
         """Notebooks read every listed attribute, so those that are dear to build are left out."""
-        large = "state_" in vars(self) and prod(self.state_.layout.shape) > _ENTRIES_TO_SHOW
-        hidden = ["coef_", "probability_"] if large else []
-        if "state_" in vars(self) and self.state_.probe is not None:
-            hidden += ["row_importances_", "column_importances_"]
+        hidden = self._dear_attributes() if "state_" in vars(self) else []
         return [name for name in object.__dir__(self) if name not in hidden and hasattr(self, name)]
+
+    def _dear_attributes(self) -> list[str]:
+        return (
+            ["coef_", "probability_"] if prod(self.state_.layout.shape) > _ENTRIES_TO_SHOW else []
+        )
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _tuner(self, shape: tuple[int, int]) -> Tuner:
-        return read_tuner(vars(self), shape, self._metric, self._seed())
+    def _choices(self) -> dict[str, Any]:
+        """The parameters that a search may choose among, as `read_grid` takes them."""
+        return {"rank": self.rank, "lam": self.lam, "loss": self.loss, "penalty": self.penalty}
+
+    def _tuner(self, shape: Pair) -> Tuner:
+        grid = read_grid(shape, **self._choices())
+        if isinstance(self.cv, Real):
+            whole(2)(self.cv, "cv")
+        if self.scoring is not None:
+            get_scorer(self.scoring)
+        solving = SolverSettings(
+            solver=one_of("auto", "coordinate", "osqp")(self.solver, "solver"),
+            tol=positive(self.tol, "tol"),
+            max_iter=whole(1)(self.max_iter, "max_iter"),
+            n_init=whole(1)(self.n_init, "n_init"),
+            seed=self._seed(),
+        )
+        select = one_of("best", "1se", "average")(self.select, "select")
+        return Tuner(grid, solving, self.scoring, select, read_n_jobs(self.n_jobs), self.verbose)
 
     def _as_fitted(self) -> Self:
         """A copy with the parameters of the fit, but for those that only say how to run."""
@@ -75,31 +97,15 @@ class Estimator(BaseEstimator):
         return copy(self).set_params(**self._state.parameters | running)
 
     def _finish(self, state: State) -> None:
-        base_models = [base for model in state.models for base in model.base_models]
-        converged = np.concatenate([base.converged for base in base_models])
-        if not converged.all() and state.posterior is not None:
-            warnings.warn(
-                f"The sampler's chains disagree (R-hat {1 + base_models[0].gap[0]:.2f}), so the "
-                "estimates depend on the seed more than they should. Raise n_draws.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-        elif not converged.all():
-            gap = np.concatenate([base.gap for base in base_models])[~converged].max()
-            sweeps = max(len(history) for base in base_models for history in base.history)
-            warnings.warn(
-                f"{np.count_nonzero(~converged)} of {len(converged)} fits did not converge: after "
-                f"{sweeps} sweeps the relative duality gap or Newton decrement was {gap:.2g} "
-                f"(tol={self.tol:g}). The objective may still fall. Raise max_iter, lam or tol.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
         # Lists and arrays are copied, as their owner may go on to change them.
         parameters = {
             name: value.copy() if isinstance(value, (list, np.ndarray, pd.Series)) else value
             for name, value in self._parameters().items()
         }
-        self.state_ = replace(state, parameters=parameters)
+        state = replace(state, parameters=parameters)
+        if problem := state.unconverged():
+            warnings.warn(problem, ConvergenceWarning, stacklevel=4)
+        self.state_: Any = state
 
     def _parameters(self) -> dict[str, Any]:
         """With fold labels in a form that can be saved."""
@@ -111,46 +117,31 @@ class Estimator(BaseEstimator):
         check_is_fitted(self, "state_")
         return self.state_
 
-    def _per_model(self, function: Callable[[Model], Any]) -> Any:
-        """A model's attribute; with three or more classes, stacked along a first axis."""
-        values = [function(model) for model in self._state.models]
+    def _per_output(self, function: Callable[[Any], Any]) -> Any:
+        """An attribute of the score; with three or more classes, stacked along a first axis."""
+        values = [function(output) for output in self._state.outputs]
         if len(values) == 1:
             return values[0]
         uniform = all(isinstance(v, (np.ndarray, float, int, str)) for v in values)
         return np.array(values) if uniform and len(set(map(np.shape, values))) == 1 else values
 
-    def _squeeze(self, model: Model, values: Any) -> Any:
-        return values[0] if model.ladder is None else values
+    def _of_largest_part(self, function: Callable[[BaseModel], Any]) -> Any:
+        return self._per_output(lambda model: function(model.base_models[0]))
 
     @property
     def rank_(self) -> Any:
         """The rank limit of the fit. For a linear average, the sum over its parts."""
-
-        def rank(model: Model) -> int:
-            ranks = [base.setting.rank for base in model.base_models]
-            if model.has_kernel:
-                return ranks[0]
-            if self._state.symmetric and model.linear:  # B is averaged with its transpose
-                doubled = [not base.setting.penalty.keeps_symmetry for base in model.base_models]
-                ranks = [r * (1 + twice) for r, twice in zip(ranks, doubled, strict=True)]
-            further_scores = 0 if model.score_for_each_level else model.free().shape[1] - 1
-            total = sum(ranks) + further_scores  # each of rank one
-            total = min(total, *self._state.layout.shape)
-            given = self._state.parameters["rank"]
-            listed = np.ravel([] if isinstance(given, str) else given)
-            return int(min((r for r in listed if r >= total), default=total))
-
-        return self._per_model(rank)
+        return self._per_output(self._state.rank)
 
     @property
     def lam_(self) -> Any:
         """The penalty weight; for an average, that of its largest part."""
-        return self._per_model(lambda model: model.base_models[0].lam)
+        return self._of_largest_part(lambda base: base.lam)
 
     @property
     def loss_(self) -> Any:
         """The loss; for an average, that of its largest part."""
-        return self._per_model(lambda model: model.base_models[0].setting.loss)
+        return self._of_largest_part(lambda base: base.setting.loss.name)
 
     @property
     def cv_results_(self) -> pd.DataFrame:
@@ -159,24 +150,20 @@ class Estimator(BaseEstimator):
         tables = [validation.table for validation in state.validations]
         if len(tables) < 2:
             return tables[0].copy() if tables else pd.DataFrame(columns=TABLE_COLUMNS)
-        joined = pd.concat(tables, keys=state.classes, names=["class"])
+        joined = pd.concat(tables, keys=state.response.outputs, names=["class"])
         return joined.reset_index(level=0).reset_index(drop=True)
 
     @property
     def coef_(self) -> Array:
-        """B, of shape (d1, d2), or (H - 1, d1, d2) for a ladder. Linear models only.
+        """B, of shape (d1, d2); or (H - 1, d1, d2), if each level has its own direction.
 
         After a fit to an (n, d) table it is (d,) or (k, d), which is how scikit-learn reads it.
         """
         state = self._state
-        if any(model.has_kernel for model in state.models):
-            raise AttributeError(
-                "A kernel model has no coef_. See row_loadings_, column_loadings_, "
-                "row_importances_ and column_importances_."
-            )
-        needed = 8.0 * np.prod(state.layout.shape, dtype=float) * np.size(self.intercept_)
+        each = [1 if own.is_one_score else len(own.intercepts()) for own in state.outputs]
+        needed = 8.0 * prod(state.layout.shape) * sum(each)
         check_bytes(needed, MAX_DENSE_BYTES, "coef_", "See row_loadings_ and column_loadings_.")
-        coef = self._per_model(lambda model: self._squeeze(model, level_coefficients(model).copy()))
+        coef = self._per_output(lambda output: output.coefficients().copy())
         if not state.layout.flat:
             return coef
         return coef[:, 0] if coef.ndim == 2 else coef.reshape(-1, state.layout.shape[0])
@@ -184,39 +171,32 @@ class Estimator(BaseEstimator):
     @property
     def intercept_(self) -> Any:
         """b: a number, or (H - 1,) for a ladder."""
-        return self._per_model(lambda model: self._squeeze(model, model.intercepts()))
+        return self._per_output(lambda output: _by_level(output, output.intercepts()))
 
     @property
     def objective_(self) -> Any:
         """The objective reached: a number, or (H - 1,) for separate directions."""
-
-        def objective(model: Model) -> Any:
-            values = model.base_models[0].objective
-            return values if model.score_for_each_level else float(values[0])
-
-        return self._per_model(objective)
+        return self._per_output(lambda output: output.objective)
 
     @property
     def objective_history_(self) -> Any:
         """The objective after each sweep; for a ladder, a list with an array for each fit."""
-        return self._per_model(lambda model: self._squeeze(model, model.base_models[0].history))
+        return self._per_output(lambda output: _by_level(output, output.histories))
 
     @property
     def n_iter_(self) -> int:
         """The most sweeps that any one fit took."""
-        return max(
-            len(h) for model in self._state.models for m in model.base_models for h in m.history
-        )
+        return max(len(history) for output in self._state.outputs for history in output.histories)
 
     @property
     def row_loadings_(self) -> Array:
         """(d1, rank) orthonormal loadings of the shared score, or else of the middle level."""
-        return self._per_model(lambda model: loadings(model, 0)[0])
+        return self._per_output(lambda output: output.loadings(0))
 
     @property
     def column_loadings_(self) -> Array:
         """(d2, rank), like `row_loadings_`."""
-        return self._per_model(lambda model: loadings(model, 1)[0])
+        return self._per_output(lambda output: output.loadings(1))
 
     @property
     def row_importances_(self) -> Array:
@@ -229,25 +209,30 @@ class Estimator(BaseEstimator):
         return self._importances(1)
 
     def _importances(self, axis: int) -> Array:
-        shares = importances(self._state, axis)
+        shares = self._state.importances(axis)
         return shares[0] if len(shares) == 1 else shares
+
+    def _report(self, first: int = 0) -> Report:
+        raise NotImplementedError
 
     def summary(self) -> "Summary":
         """A statsmodels Summary, with `as_text`, `as_html` and `as_latex`."""
         from smmk.reporting.summary import summarise  # statsmodels is slow to import
 
-        return summarise(type(self).__name__, self._state)
+        return summarise(type(self).__name__, self._report())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, which `smmk.load` reads."""
         files.write_file(path, self._record())
 
     def _record(self) -> dict[str, Any]:
-        state = replace(
-            self._state.without_probe(), parameters=_without_code(self._state.parameters)
-        )
+        state = replace(self._state.for_sharing(), parameters=_without_code(self._state.parameters))
         parameters = _without_code(self._parameters())
         return {"estimator": type(self).__name__, "parameters": parameters, "state": state}
+
+
+def _by_level(output: Score, values: Any) -> Any:
+    return values[0] if output.levels is None else values
 
 
 def _without_code(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -257,16 +242,26 @@ def _without_code(parameters: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LadderEstimator(Estimator):
-    H: Any = "auto"
-    directions: Any = "auto"
-    rule: str = "auto"
+    H: Choices[int] = "auto"
+    directions: Choices[str] = "auto"
+    rule: Literal["auto", "count", "wang_shen_liu", "interpolate"] = "auto"
+
+    def _choices(self) -> dict[str, Any]:
+        return super()._choices() | {
+            "directions": "" if self.directions is None else self.directions,
+            "H": self.H,
+        }
+
+    def _tuner(self, shape: Pair) -> Tuner:
+        tuner = super()._tuner(shape)
+        return replace(tuner, rule=read_rule(self.rule, tuner.grid))
 
     @property
     def levels_(self) -> Array:
         """(H - 1,) the levels, in the units of the response."""
-        state = self._state
-        assert state.models[0].ladder is not None
-        return state.low + state.span * state.models[0].ladder.levels
+        levels = self._state.outputs[0].levels
+        assert levels is not None
+        return self._state.response.decoded(levels).copy()
 
     @property
     def H_(self) -> int:
@@ -276,4 +271,4 @@ class LadderEstimator(Estimator):
     @property
     def directions_(self) -> Any:
         """The value of `directions` that the fit has."""
-        return self._per_model(lambda model: kind_named(model.base_models[0].kind).directions)
+        return self._of_largest_part(lambda base: base.directions)

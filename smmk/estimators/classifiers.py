@@ -1,7 +1,8 @@
 """The two classifiers."""
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy.special import logit
@@ -10,43 +11,33 @@ from sklearn.base import ClassifierMixin
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
 from smmk.estimators.inference import InferringEstimator
-from smmk.inputs.responses import class_codes, class_weights, encode_labels
-from smmk.inputs.sample import Sample
+from smmk.response.classes import Classes, Probabilities
+from smmk.response.labels import class_codes, class_weights
 from smmk.runtime.arrays import Array
-from smmk.search.metrics import Metric, SmoothedError
-from smmk.search.state import State
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Classifier(ClassifierMixin, InferringEstimator):
-    class_weight: Any = None
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+
+    _classes: ClassVar[type[Classes]] = Classes
 
     __metadata_request__decision_function = {"covariates": True}  # noqa: RUF012
 
-    def _pose(
-        self, blank: Sample, y: Array, order: Array | None, state: State
-    ) -> tuple[Sample, State]:
-        classes, codes = encode_labels(y, state.classes)
-        by_class = class_weights(self.class_weight, classes, codes, blank.sample_weight)
-        positives = [1] if len(classes) == 2 else np.arange(len(classes))
-        grades = state.grades
-        if order is not None and len(classes) > 2:
-            grades = class_codes(classes, order)
-        sample = replace(
-            blank,
-            targets=(codes[:, None] == positives).astype(float),
-            weights=blank.sample_weight * by_class[codes],
-            grades=grades,
-        )
-        counts = np.bincount(codes)
-        return sample, replace(state, classes=classes, class_counts=counts, grades=grades)
+    def _response(self, y: Array, order: Array | None, known: Classes | None) -> Classes:
+        return self._classes.of(y, order, known)
+
+    def _weights(self, response: Classes, y: Array, sample_weight: Array) -> Array:
+        codes = response.observed(y)
+        by_class = class_weights(self.class_weight, response.labels, codes, sample_weight)
+        return sample_weight * by_class[codes]
 
     @property
     def classes_(self) -> Array:
         """The sorted labels. With two, `classes_[1]` is the positive class."""
-        classes = self._state.classes
-        assert classes is not None
-        return classes
+        response = self._state.response
+        assert isinstance(response, Classes)
+        return response.labels
 
     def _decide(self, responses: Array) -> Array:
         return responses
@@ -104,9 +95,7 @@ class MatrixClassifier(_Classifier):
     ((8, 6), True)
     """
 
-    select: str = "best"
-
-    _metric: ClassVar[type[Metric]] = SmoothedError
+    select: Literal["average", "best", "1se"] = "best"
 
 
 @documented
@@ -139,6 +128,8 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
     >>> bool(abs(model.predict_proba(data.X)[:, 1] - data.p).mean() < 0.08)
     True
     """
+
+    _classes = Probabilities
 
     __metadata_request__predict_proba = {"covariates": True}  # noqa: RUF012
 

@@ -6,28 +6,28 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from smmk.candidates.auto_kernels import screened_kernels
-from smmk.candidates.workload import Workload
+from smmk.data.checks import fraction, one_of, whole
+from smmk.data.copies import copies_of, is_discrete_design
+from smmk.data.layout import AXES
 from smmk.estimators import nested
 from smmk.estimators.supervised import SupervisedEstimator, space_of
 from smmk.estimators.training import Training, read_training
+from smmk.fit.workload import Workload
+from smmk.fitted.fingerprint import differences, fingerprint
+from smmk.fitted.holes import attenuation
+from smmk.fitted.prediction import model_matrices, predictions
+from smmk.fitted.state import SampleState
 from smmk.inference.bootstrap import Resampling, bootstrap
 from smmk.inference.intervals import intervals
 from smmk.inference.permutation import permutation_test
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, Named, PermutationTest
-from smmk.inputs.checks import fraction, one_of, whole
-from smmk.inputs.copies import copies_of, is_discrete_design
-from smmk.inputs.fingerprint import differences, fingerprint
-from smmk.inputs.layout import AXES
-from smmk.inputs.responses import encode_labels
-from smmk.inputs.sample import Sample
 from smmk.reporting.frames import Frames
+from smmk.response.sample import Sample
 from smmk.runtime.jobs import Jobs
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
 from smmk.runtime.parallel import using_cores
-from smmk.search.folds import own_folds
-from smmk.search.holes import attenuation
-from smmk.search.state import State
+from smmk.select.auto_kernels import screened_kernels
+from smmk.select.folds import own_folds
 
 T = TypeVar("T", bound=Named)
 
@@ -69,15 +69,13 @@ class InferringEstimator(SupervisedEstimator):
     ) -> Training:
         state = self._state
         data = read_training(
-            self._as_fitted(), X, y, sample_weight, groups, covariates, cv, state.classes, state
+            self._as_fitted(), X, y, sample_weight, groups, covariates, cv, state.response, state
         )
         if state.grouped and groups is None:
             raise ValueError("This model was fitted with groups; pass groups= here too.")
-        counts = [(own.n_samples, own.class_counts) for own in (state, data.state)]
-        same = all(map(np.array_equal, *counts))
-        then, now = ((own.low, own.low + own.span) for own in (state, data.state))
-        changed = [] if np.allclose(then, now, rtol=1e-6, atol=1e-6 * state.span) else ["y"]
-        if same and state.imputer is not None:
+        same = state.n_samples == data.state.n_samples
+        changed = [] if state.response.matches(data.state.response) else ["y"]
+        if same and not changed and state.imputer is not None:
             given = fingerprint(data.rough, data.groups, state.imputer.spread)
             changed += differences(state.fingerprint, given)
         if own_folds(state.parameters["cv"], state.folds) is None:
@@ -103,7 +101,7 @@ class InferringEstimator(SupervisedEstimator):
             )
         if groups is None:  # copies of a sample are no more evidence than the sample
             copies = copies_of(data.rough.inputs)
-            if copies is not None and not is_discrete_design(copies, data.sample.response):
+            if copies is not None and not is_discrete_design(copies, data.sample.y):
                 return replace(data, groups=copies)
         return data
 
@@ -137,9 +135,9 @@ class InferringEstimator(SupervisedEstimator):
         needed = 24.0 * n_draws * len(state.models) * X_new[0].size
         check_bytes(needed, MAX_DENSE_BYTES, "These intervals", "Use fewer draws.")
         new = (
-            state.filled(X_new),
+            model_matrices(state, X_new),
             encoded,
-            self._respond_to(X_new, encoded),
+            predictions(state, X_new, encoded),
             attenuation(state, X_new),
         )
         tuner = self._as_fitted()._tuner(state.layout.shape)
@@ -159,11 +157,10 @@ class InferringEstimator(SupervisedEstimator):
         check_bytes(needed, MAX_DENSE_BYTES, "This bootstrap", "Use fewer resamples.")
         units = np.arange(len(data.y)) if data.groups is None else data.groups
         strata = np.zeros(units.max() + 1, int)
-        if state.classes is not None:
-            strata[units] = encode_labels(data.y, state.classes)[1]
+        strata[units] = state.response.categories(data.sample.y)
         tuner = self._as_fitted()._tuner(state.layout.shape)
         sample = _as_in_fit(state, data, tuner.searches)
-        workload = Workload(space_of(state, tuner), sample, tuner.grid, tuner.solving, [])
+        workload = Workload(space_of(state, tuner), sample, tuner.solving, [])
         work = Resampling(state, workload, units, strata)
         with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
             return self._keep("bootstrap", bootstrap(work, n_resamples, jobs))
@@ -201,6 +198,5 @@ class InferringEstimator(SupervisedEstimator):
         )
 
 
-def _as_in_fit(state: State, data: Training, searches: bool) -> Sample:
-    data = data.with_inputs(state.filled(data.sample.inputs))
-    return data.without_wild_samples() if searches else data.sample
+def _as_in_fit(state: SampleState, data: Training, searches: bool) -> Sample:
+    return data.with_inputs(model_matrices(state, data.sample.inputs), searches)

@@ -7,8 +7,8 @@ from smmk.estimators.classifiers import LevelSetClassifier, MatrixClassifier
 from smmk.estimators.probability_matrix import ProbabilityMatrix
 from smmk.estimators.regressor import LevelSetRegressor
 from smmk.estimators.scaler import MatrixScaler
+from smmk.fitted.state import State
 from smmk.saving import files
-from smmk.search.state import State
 
 ESTIMATORS: dict[str, Any] = {
     cls.__name__: cls

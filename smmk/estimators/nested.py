@@ -1,44 +1,87 @@
 """Nested cross-validation: the whole fit again, without each outer fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from smmk.calibration.held_out import Fold
-from smmk.estimators.base import LadderEstimator
+from smmk.data.copies import copies_of
+from smmk.data.raw import RawSamples
 from smmk.estimators.probability_matrix import ProbabilityMatrix
 from smmk.estimators.supervised import SupervisedEstimator
 from smmk.estimators.training import Training, read_training
-from smmk.inference.report import HeldOutRows, Kind, pooled_scores, scores_by_fold
 from smmk.inference.results import CrossValidation
-from smmk.inputs.copies import copies_of
-from smmk.inputs.raw import RawSamples
-from smmk.inputs.responses import class_codes
+from smmk.inference.validation import Study, cross_validation
+from smmk.response.sample import Fold
 from smmk.runtime.arrays import Array
-from smmk.runtime.jobs import Jobs
-from smmk.search.folds import (
-    DEFAULT_FOLDS,
-    fold_names,
-    is_counted,
-    make_folds,
-    names_samples,
-    own_folds,
-)
-from smmk.search.state import State
+from smmk.select.constants import DEFAULT_FOLDS
+from smmk.select.folds import fold_names, is_counted, make_folds, names_samples, own_folds
 
 
-@dataclass(frozen=True, eq=False)
-class _Nesting:
-    estimator: SupervisedEstimator
-    data: Training
-    inner: list[Fold] | None  # the folds of the fit, if they name samples
-    steps: Pipeline | None  # what comes before the estimator,
-    raw: RawSamples | None  # and X as that takes it
+class _SampleStudy(Study):
+    """`inner` are the folds of the fit, if they name samples. `steps` come before the estimator,
+    and `raw` is X as they take it."""
+
+    def __init__(
+        self, estimator: SupervisedEstimator, data: Training, inner: list[Fold] | None,
+        steps: Pipeline | None, raw: RawSamples | None,
+    ) -> None:  # fmt: skip
+        self.estimator, self.data, self.inner = estimator, data, inner
+        self.steps, self.raw, self.response = steps, raw, data.state.response
+        self.y, self.weights = self.response.observed(data.y), data.sample.sample_weight
+        self.units = np.arange(len(self.y)) if data.groups is None else data.groups
+        self.has_covariates = bool(data.state.covariates.names)
+
+    def predict(self, fold: tuple, blind: bool) -> tuple[Array, Array]:
+        data, model, (train, test) = self.data, clone(self.estimator), fold
+        if blind:
+            model, matrices = _for_covariates(model), [np.zeros((len(part), 1, 1)) for part in fold]
+        else:
+            matrices = self._matrices(fold)
+
+        def given(encoded: Array) -> Array | None:
+            return encoded[:, 1:] if self.has_covariates else None
+
+        groups, covariates = (
+            None if data.groups is None else data.groups[train],
+            data.sample.covariates,
+        )
+        arguments = data.y[train], self.weights[train], groups, given(covariates[train])
+        inner = read_training(model, matrices[0], *arguments, model.cv, self.response)
+        if self.inner is not None and model._tuner(inner.state.layout.shape).searches:
+            inner = replace(inner, cv=_part_of(self.inner, train, len(self.y)))
+        held_out, alike = data.state.covariates.as_if_new(covariates[test], covariates[train])
+        fitted = self.response.means(model._fit(inner)._respond(matrices[0], given(alike)))
+        return model._respond(matrices[1], given(held_out)), fitted.mean(axis=0)
+
+    def _matrices(self, fold: tuple) -> list[Any]:
+        """The training and the held-out ones, as the estimator gets them."""
+        data, raw = self.data, self.raw
+        if self.steps is None or raw is None:
+            return [data.sample.inputs[part] for part in fold]
+        steps, (old, new) = clone(self.steps), (data.given.kept[part] for part in fold)
+        training = steps.fit_transform(raw.take(old), raw.named(data.y[fold[0]], old))
+        return [raw.in_order(training, old), raw.in_order(steps.transform(raw.take(new)), new)]
+
+    def describe(self, held: Array, folds: pd.Index) -> pd.DataFrame:
+        data, positions = self.data, self.data.given.kept[held]
+        columns = {
+            "sample": positions if data.index is None else data.index.to_numpy()[positions],
+            "fold": folds,
+            "group": np.nan if data.group_names is None else data.group_names[positions],
+            "observed": data.all_y[positions],
+        }
+        return pd.DataFrame(columns, positions)
+
+    def in_order(self, held: Array, predicted: Array) -> tuple[Array, Array]:
+        y, means = (
+            self.data.all_y,
+            pd.DataFrame(predicted).groupby(self.data.given.kept[held]).mean(),
+        )
+        return self.response.observed(y), means.reindex(range(len(y))).to_numpy()
 
 
 def _part_of(folds: list[Fold], kept: Array, n: int) -> list[Fold]:
@@ -53,40 +96,6 @@ def _part_of(folds: list[Fold], kept: Array, n: int) -> list[Fold]:
         "Without an outer fold, the folds of the fit leave nothing to tune on. Fit with at least "
         "three folds, or with groups= instead."
     )
-
-
-def _outer_fold(work: _Nesting, fold: Fold, blind: bool) -> tuple[Array, Array]:
-    """The held-out predictions, and the mean of the training ones. `blind` hides X."""
-    data, model, state = work.data, clone(work.estimator), work.data.state
-    sample, y = data.sample, data.y[fold[0]]
-    if blind:
-        sample, model = (
-            replace(sample, inputs=np.zeros((len(sample), 1, 1))),
-            _for_covariates(model),
-        )
-    train, test = sample.take(fold[0]), sample.take(fold[1])
-    matrices: tuple[Any, Any] = train.inputs, test.inputs
-    if work.steps is not None and work.raw is not None and not blind:
-        steps, (old, new) = clone(work.steps), (data.given.kept[rows] for rows in fold)
-        matrices = (
-            work.raw.in_order(steps.fit_transform(work.raw.take(old), work.raw.named(y, old)), old),
-            work.raw.in_order(steps.transform(work.raw.take(new)), new),
-        )
-
-    def covariates(encoded: Array) -> Array | None:
-        return encoded[:, 1:] if encoded.shape[1] > 1 else None
-
-    groups = None if data.groups is None else data.groups[fold[0]]
-    if state.classes is not None and state.grades is not None:
-        y = pd.Categorical(y, state.classes[np.argsort(state.grades)], ordered=True)
-    arguments = matrices[0], y, train.sample_weight, groups, covariates(train.covariates)
-    inner = read_training(model, *arguments, model.cv, state.classes)
-    if work.inner is not None and model._tuner(inner.state.layout.shape).searches:
-        inner = replace(inner, cv=_part_of(work.inner, fold[0], len(sample)))
-    held_out, alike = state.covariates.as_if_new(test.covariates, train.covariates)
-    fitted = model._fit(inner)._respond(matrices[0], covariates(alike))
-    fitted = fitted if model.state_.models[0].ladder else expit(fitted)
-    return model._respond(matrices[1], covariates(held_out)), fitted.mean(axis=0)
 
 
 def _for_covariates(model: SupervisedEstimator) -> SupervisedEstimator:
@@ -174,69 +183,18 @@ def validate(
     estimator: SupervisedEstimator, data: Training, saved_folds: list[Fold] | None,
     steps: Pipeline | None = None, raw: RawSamples | None = None,
 ) -> CrossValidation:  # fmt: skip
-    state, seed = data.state, estimator._seed()
-    inner = clone(estimator).set_params(random_state=seed)
-    kind = Kind(state.classes is not None, isinstance(estimator, LadderEstimator))
-    y = data.all_y
-    observed = y.astype(float) if state.classes is None else class_codes(y, state.classes)
-    kept, classify = data.given.kept, state.classes is not None
-    response = observed[kept]
+    response, seed, given = data.state.response, estimator._seed(), data.given
+    inner, y = clone(estimator).set_params(random_state=seed), response.observed(data.y)
     own = own_folds(data.in_order(inner.cv), saved_folds)
     cv, copies, fixed = _outer_cv(own, data), copies_of(data.rough.inputs), None
-    folds = make_folds(cv, response, classify, data.groups, copies, seed, data.given, outer=True)
-    names = fold_names(cv, data.group_names, [kept[test[0]] for _, test in folds])
+    folds = make_folds(cv, y, response, data.groups, copies, seed, given, outer=True)
+    names = fold_names(cv, data.group_names, [given.kept[test[0]] for _, test in folds])
     if own is not None and names_samples(own):
-        fixed = make_folds(own, response, classify, None, None, seed, data.given)
-
-    blinds = [False, True] if state.covariates.names else [False]
-    work = _Nesting(clone(inner.set_params(cv=None) if fixed else inner), data, fixed, steps, raw)
-    with Jobs(work, estimator.n_jobs, estimator.verbose, "Nested cross-validation") as jobs:
-        found = jobs.map(_outer_fold, [(fold, blind) for blind in blinds for fold in folds])
-
-    held = np.concatenate([test for _, test in folds])
-    fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
-
-    def rows_of(parts: list[tuple[Array, Array]]) -> HeldOutRows:
-        predicted, base_rates = zip(*parts, strict=True)
-        weights, units = (
-            data.sample.sample_weight,
-            held if data.groups is None else data.groups[held],
-        )
-        return HeldOutRows(
-            response[held],
-            np.vstack(predicted),
-            np.array(base_rates)[fold],
-            weights[held],
-            fold,
-            units,
-        )
-
-    rows, baseline = rows_of(found[: len(folds)]), found[len(folds) :]
-    means = (
-        pd.DataFrame(rows.predicted).groupby(kept[held]).mean().reindex(range(len(y))).to_numpy()
+        fixed = make_folds(own, y, response, None, None, seed, given)
+    study = _SampleStudy(
+        clone(inner.set_params(cv=None) if fixed else inner), data, fixed, steps, raw
     )
     # Folds that the user has drawn, such as sites, may differ as wholes.
-    by_fold = names_samples(cv) and len(folds) > 1 and len(np.unique(held)) == len(held)
-    return CrossValidation(
-        pooled_scores(kind, rows, rows_of(baseline) if baseline else None, by_fold),
-        observed,
-        means[:, 0] if means.shape[1] == 1 else means,
-        scores_by_fold(kind, rows, names),
-        _frame(state, data, rows, kept[held], names),
-    )
-
-
-def _frame(
-    state: State, data: Training, rows: HeldOutRows, positions: Array, folds: pd.Index
-) -> pd.DataFrame:
-    columns: dict[str, Any] = {
-        "sample": positions if data.index is None else data.index.to_numpy()[positions],
-        "fold": folds[rows.fold],
-        "group": np.nan if data.group_names is None else data.group_names[positions],
-        "observed": data.all_y[positions],
-    }
-    names = ["predicted"]
-    if rows.predicted.shape[1] > 1 and state.classes is not None:
-        names = [f"predicted {label}" for label in state.classes]
-    frame = pd.DataFrame(columns | dict(zip(names, rows.predicted.T, strict=True)))
-    return frame.iloc[np.argsort(positions, kind="stable")].reset_index(drop=True)
+    held = np.concatenate([test for _, test in folds])
+    are_units = names_samples(cv) and len(folds) > 1 and len(np.unique(held)) == len(held)
+    return cross_validation(study, folds, names, estimator.n_jobs, estimator.verbose, are_units)

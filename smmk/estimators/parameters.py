@@ -1,27 +1,33 @@
 """Estimator parameters, checked and turned into what the tuner takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 from math import isfinite
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
-from sklearn.metrics import get_scorer
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
 
-from smmk.calibration.ladder import RULES
-from smmk.candidates import kinds_for
-from smmk.candidates.grid import Grid
-from smmk.candidates.single import Single
-from smmk.fitting.alternating import SolverSettings
-from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.fitting.kernels.vector import KERNEL_NAMES
-from smmk.fitting.penalties import BY_NAME, FROBENIUS, Penalty
-from smmk.inputs.checks import Reader, one_of, positive, whole
+from smmk.data.checks import Reader, one_of, positive, whole
+from smmk.fit.penalties import BY_NAME, FROBENIUS, Penalty
+from smmk.kernels.matrix_kernel import MatrixKernel
+from smmk.kernels.vector import KERNEL_NAMES, VectorFunction
+from smmk.link.ladder import RULES
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_CANDIDATES, MAX_H
-from smmk.search.metrics import Metric
-from smmk.search.tuner import Tuner
-from smmk.solvers.losses import LOSSES
+from smmk.select.grid import Grid
+from smmk.solvers.losses import LOSSES, Loss
+
+T = TypeVar("T")
+
+Auto = Literal["auto"]
+# A value, a list to cross-validate, or a range that is taken from the data.
+Choices: TypeAlias = T | Sequence[T] | Array | Auto
+Kernel = str | VectorFunction | MatrixKernel
+Pair = tuple[int, int]
+# A number of folds, a splitter, a fold label for each sample, or (train, test) pairs.
+Folds = int | BaseCrossValidator | ArrayLike | Iterable[tuple[ArrayLike, ArrayLike]]
 
 _SIGNAL_KERNELS = {
     "windows": MatrixKernel(windows="linear"),
@@ -35,6 +41,10 @@ def _kernel(value: Any, name: str) -> MatrixKernel | None:
     if not callable(value) and one_of(*KERNEL_NAMES, *_SIGNAL_KERNELS)(value, name) == "linear":
         return None
     return _SIGNAL_KERNELS.get(value) or MatrixKernel(value, value)
+
+
+def _loss(value: Any, name: str) -> Loss:
+    return LOSSES[one_of(*LOSSES)(value, name)]
 
 
 def _penalty(value: Any, name: str) -> Penalty:
@@ -95,38 +105,32 @@ def read_levels(value: Any) -> Array | None:
     return levels
 
 
-def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
-    kernels = _choices(given.get("kernel", "linear"), "kernel", _kernel)
+def read_grid(
+    shape: Pair, *, rank: Any, lam: Any, loss: Any, penalty: Any, kernel: Any = "linear",
+    support: Any = None, effects: Any = False, directions: Any = None, H: Any = None,
+) -> Grid:  # fmt: skip
+    """With no `directions` there is no ladder."""
+    kernels = _choices(kernel, "kernel", _kernel)
     full = max(
         (min(shape) if k is None else max(k.counts(shape)) for k in kernels or []),
         default=max(shape),
     )
     limit = "min(d1, d2)" if kernels == [None] else "a kernel's rows, columns or pooled segments"
     why = f" ({limit} for shape {shape})"
-    lam = _choices(given["lam"], "lam", positive)
-    penalty = _choices(given["penalty"], "penalty", _penalty)
-    effects = _choices(given.get("effects", False), "effects", one_of(False, True))
-    directions: list | None = [Single.directions]
-    H: list | None = [0]
-    if "directions" in given:
-        allowed = dict.fromkeys(kind.directions for kind in kinds_for(None))
-        directions = _choices(given["directions"], "directions", one_of(*allowed))
-        H = _choices(given["H"], "H", whole(2, MAX_H))
-    if (levels := read_levels(given.get("levels"))) is not None:
-        if H is not None:
-            raise ValueError("Set levels or H, but not both: the levels say how many there are.")
-        H = [len(levels) + 1]
+    lam, ladders = _choices(lam, "lam", positive), one_of("shared", "turning", "separate")
     grid = Grid(
-        rank=_choices(given["rank"], "rank", whole(1, full, why)),
+        rank=_choices(rank, "rank", whole(1, full, why)),
         lam=lam,
-        loss=_choices(given["loss"], "loss", one_of(*LOSSES)),
-        directions=directions,
-        H=H,
+        loss=_choices(loss, "loss", _loss),
+        directions=["single"]
+        if directions is None
+        else _choices(directions, "directions", ladders),
+        H=[0] if directions is None else _choices(H, "H", whole(2, MAX_H)),
         kernel=kernels,
-        support=_supports(given.get("support"), shape),
+        support=_supports(support, shape),
         # A given lam is the weight of the published penalty, unless another is asked for.
-        penalty=penalty or ([FROBENIUS] if lam else None),
-        effects=effects or ([False] if lam else None),
+        penalty=_choices(penalty, "penalty", _penalty) or ([FROBENIUS] if lam else None),
+        effects=_choices(effects, "effects", one_of(False, True)) or ([False] if lam else None),
     )
     if grid.size > MAX_CANDIDATES:
         raise ValueError(
@@ -135,28 +139,14 @@ def read_grid(given: Mapping[str, Any], shape: tuple[int, int]) -> Grid:
     return grid
 
 
-def read_tuner(
-    given: Mapping[str, Any], shape: tuple[int, int], metric: type[Metric], seed: int
-) -> Tuner:
-    grid = read_grid(given, shape)
-    if isinstance(given["cv"], Real):
-        whole(2)(given["cv"], "cv")
-    n_jobs = None if given["n_jobs"] is None else whole(-1000)(given["n_jobs"], "n_jobs")
-    if n_jobs == 0:
+def read_rule(rule: Any, grid: Grid) -> str:
+    """The published rule goes with the published ladder, of a given size."""
+    if one_of("auto", *RULES)(rule, "rule") != "auto":
+        return rule
+    return "count" if grid.H and grid.directions == ["separate"] else "interpolate"
+
+
+def read_n_jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and whole(-1000)(n_jobs, "n_jobs") == 0:
         raise ValueError("n_jobs must not be 0; use 1 for one core, or -1 for all.")
-    if given["scoring"] is not None:
-        get_scorer(given["scoring"])
-    rule = one_of("auto", *RULES)(given.get("rule", "auto"), "rule")
-    if rule == "auto":
-        rules = {kind.calibration.published_rule for kind in kinds_for(grid.directions)}
-        rule = rules.pop() if grid.H and len(rules) == 1 else "interpolate"
-    solving = SolverSettings(
-        solver=one_of("auto", "coordinate", "osqp")(given["solver"], "solver"),
-        tol=positive(given["tol"], "tol"),
-        max_iter=whole(1)(given["max_iter"], "max_iter"),
-        n_init=whole(1)(given["n_init"], "n_init"),
-        seed=seed,
-    )
-    select = one_of("best", "1se", "average")(given["select"], "select")
-    scoring = metric(given["scoring"])
-    return Tuner(grid, solving, scoring, select, rule, n_jobs, given["verbose"])
+    return None if n_jobs is None else int(n_jobs)

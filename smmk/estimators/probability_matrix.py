@@ -4,43 +4,42 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
-from smmk.estimators import matrix_fitting as fitting
+from smmk.data.checks import fraction, one_of, whole
+from smmk.data.pairing import in_sample_order
+from smmk.data.reader import read
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
-from smmk.estimators.matrix_fitting import MatrixData
-from smmk.estimators.matrix_validation import are_other_rows, of_new_rows, validate
-from smmk.estimators.parameters import read_shape
-from smmk.inference.entries import EntryIntervals, bounds, draws_needed
+from smmk.estimators.parameters import Auto, Choices, read_shape
+from smmk.fit.base_model import BaseModel
 from smmk.inference.results import CrossValidation
-from smmk.inputs.binary_matrix import (
-    check_stores_zeros,
-    is_listed,
-    is_sparse,
-    read_matrix,
-)
-from smmk.inputs.checks import fraction, one_of, whole
-from smmk.inputs.entries import Entries, Labels
-from smmk.inputs.in_fit import (
+from smmk.matrix.data.binary_matrix import check_stores_zeros, is_listed, is_sparse, read_matrix
+from smmk.matrix.data.entries import Entries, Labels
+from smmk.matrix.data.in_fit import (
     has_no_fitted_row,
     names_fitted_rows,
     positions_in,
     read_in_fit,
     read_new,
 )
-from smmk.inputs.pairing import in_sample_order
-from smmk.inputs.reader import read
-from smmk.inputs.side_covariates import SIDES, in_order_of, labels_of, read_side
+from smmk.matrix.data.side_covariates import SIDES, in_order_of, labels_of, read_side
+from smmk.matrix.data.training import MatrixData, by_entry, by_row, read_data
+from smmk.matrix.intervals import EntryIntervals, bounds, draws_needed
+from smmk.matrix.ladder.fit import fit_ladder
+from smmk.matrix.posterior.fit import fit_posterior, r_hat
+from smmk.matrix.posterior.new_rows import predict_rows
+from smmk.matrix.report import LadderReport, PosteriorReport
+from smmk.matrix.state import MatrixState, check_count, coordinates
+from smmk.matrix.validation import Fitter, are_other_rows, of_new_rows, validate_matrix
+from smmk.reporting.tables import Report
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_RESAMPLES
 from smmk.runtime.parallel import using_cores
-from smmk.sampling.new_rows import predict_rows
-from smmk.search import factor_model
-from smmk.search.state import State
 
 _FEWEST_DRAWS = 40
 # The parameters that mean something to the posterior. All the others set up a ladder.
@@ -84,12 +83,37 @@ class ProbabilityMatrix(LadderEstimator):
     True
     """
 
-    method: str = "auto"
-    n_draws: Any = "auto"
-    effects: Any = "auto"
-    symmetric: bool | str = "auto"
-    unstored: str = "missing"
-    new_levels: str = "error"
+    method: Literal["auto", "posterior", "ladder"] = "auto"
+    n_draws: int | Auto = "auto"
+    effects: Choices[bool] = "auto"
+    symmetric: bool | Auto = "auto"
+    unstored: Literal["missing", "zero"] = "missing"
+    new_levels: Literal["error", "average"] = "error"
+
+    @property
+    def _state(self) -> MatrixState:
+        check_is_fitted(self, "state_")
+        return self.state_
+
+    def _choices(self) -> dict[str, Any]:
+        return super()._choices() | {"effects": self.effects}
+
+    def _report(self, first: int = 0) -> Report:
+        return (LadderReport if self.method_ == "ladder" else PosteriorReport)(self._state, first)
+
+    def _of_largest_part(self, function: Callable[[BaseModel], Any]) -> Any:
+        self._check_is_ladder()
+        return super()._of_largest_part(function)
+
+    def _check_is_ladder(self) -> None:
+        if self.method_ != "ladder":
+            raise AttributeError("Only a ladder has lam_, loss_, H_ and directions_.")
+
+    @property
+    def H_(self) -> int:
+        """One more than the number of a ladder's levels."""
+        self._check_is_ladder()
+        return super().H_
 
     def fit(
         self, Y: Any, y: None = None, *, shape: tuple[int, int] | None = None,
@@ -121,7 +145,7 @@ class ProbabilityMatrix(LadderEstimator):
     def _read(self, Y: Any, shape: Any, covariates: list[Any]) -> MatrixData:
         symmetric = one_of("auto", False, True)(self.symmetric, "symmetric")
         unstored = one_of("missing", "zero")(self.unstored, "unstored")
-        return fitting.read_data(Y, read_shape(shape), covariates, symmetric, unstored, self.cv)
+        return read_data(Y, read_shape(shape), covariates, symmetric, unstored, self.cv)
 
     def _ladder_settings(self) -> list[str]:
         """The parameters that were set, and that only a ladder has."""
@@ -133,7 +157,7 @@ class ProbabilityMatrix(LadderEstimator):
         ]
         return found + (["rank"] if np.ndim(self.rank) else [])
 
-    def _fitter(self, data: MatrixData) -> Callable[[MatrixData], State]:
+    def _fitter(self, data: MatrixData) -> Fitter:
         method = one_of("auto", "posterior", "ladder")(self.method, "method")
         one_of("error", "average")(self.new_levels, "new_levels")
         tuner, settings = self._tuner(data.entries.shape), self._ladder_settings()
@@ -141,7 +165,7 @@ class ProbabilityMatrix(LadderEstimator):
         if self.n_draws != "auto":
             n_draws = whole(_FEWEST_DRAWS, MAX_RESAMPLES)(self.n_draws, "n_draws")
         if method != "ladder" and not settings:
-            return partial(fitting.fit_posterior, tuner=tuner, n_draws=n_draws)
+            return self._sampler(max(tuner.grid.rank) if tuner.grid.rank else None, n_draws)
         if method == "auto" and set(settings) <= set(_OF_SOLVER):
             raise ValueError(
                 f"{settings[0]} is for a ladder's solver, and the default model is a posterior, "
@@ -152,12 +176,18 @@ class ProbabilityMatrix(LadderEstimator):
                 f"The given {settings[0] if settings else 'method'} is for a ladder, and the given "
                 f"{'n_draws' if n_draws else 'method'} is for the posterior. Leave one of them out."
             )
-        return partial(fitting.fit_ladder, tuner=tuner)
+        return partial(fit_ladder, tuner=tuner)
+
+    def _sampler(self, max_rank: int | None, n_draws: int | None) -> Fitter:
+        return partial(
+            fit_posterior, max_rank=max_rank, n_draws=n_draws, seed=self._seed(),
+            n_jobs=self.n_jobs, verbose=self.verbose,
+        )  # fmt: skip
 
     @property
     def method_(self) -> str:
         """Either "posterior" or "ladder"."""
-        return "ladder" if self._state.posterior is None else "posterior"
+        return self._state.method
 
     def _positions(self, rows: Any, columns: Any) -> tuple[Array, ...]:
         state, given = self._state, (read(rows, "rows"), read(columns, "columns"))
@@ -171,8 +201,9 @@ class ProbabilityMatrix(LadderEstimator):
         return np.broadcast_arrays(*np.indices(self._state.layout.shape, sparse=True))
 
     def _at(self, rows: Array, columns: Array) -> Array:
+        check_count(rows.size)
         with using_cores(self.n_jobs):
-            return fitting.probabilities(self._state, rows, columns)
+            return self._state.probabilities(rows, columns)
 
     def predict_proba(self, rows: Any, columns: Any) -> Array:
         """P(Y[row, column] = 1) for pairs of positions or labels, which broadcast together.
@@ -200,7 +231,7 @@ class ProbabilityMatrix(LadderEstimator):
         return self._predict_new(Y, column_covariates, 1)
 
     def _predict_new(self, Y: Any, covariates: Any, axis: int) -> Any:
-        state, fitted = self._state, fitting.covariates_of(self._state)[axis]
+        state, fitted = self._state, self._state.side_covariates[axis]
         table, Y = read_side(covariates, axis, fitted.code.columns), read_matrix(Y)
         shape, unstored = state.layout.shape, state.parameters["unstored"]
         if Y is not None:
@@ -217,11 +248,11 @@ class ProbabilityMatrix(LadderEstimator):
         if not ordered and (named := labels_of(table)) is not None:
             entries = entries.with_labels(0, named)
         (count, length), average = entries.shape, self.new_levels == "average"
-        fitting.check_count(count * length)
+        check_count(count * length)
         table = in_order_of(table, entries.labels[0], count, axis, ordered)
         terms = fitted.new_terms(table, count, axis, average)
         with using_cores(self.n_jobs):
-            posterior = fitting.posterior_of(state)
+            posterior = state.for_new_rows()
             posterior = posterior.transposed() if axis else posterior
             found = predict_rows(posterior, entries, terms, [np.arange(length)] * count)
         matrix = _labelled(np.reshape(found, entries.shape), entries.labels)
@@ -257,7 +288,7 @@ class ProbabilityMatrix(LadderEstimator):
 
     def _of_new_rows(self, Y: Any) -> tuple[Array, Array]:
         state = self._state
-        if fitting.covariates_of(state)[0].code.levels:
+        if state.side_covariates[0].code.levels:
             raise ValueError(
                 "The rows of Y are not those of the fit, and new rows need their covariates. Use "
                 "predict_rows, or cross_validate(over='rows')."
@@ -268,7 +299,7 @@ class ProbabilityMatrix(LadderEstimator):
         if not len(entries.values):
             raise ValueError("Y has no observed entries.")
         with using_cores(self.n_jobs):
-            return of_new_rows(fitting.posterior_of(state), entries), entries.values
+            return of_new_rows(state.for_new_rows(), entries), entries.values
 
     def score(self, Y: Any, y: None = None) -> float:
         """The mean log likelihood of Y's observed entries, which is minus the log loss.
@@ -297,8 +328,7 @@ class ProbabilityMatrix(LadderEstimator):
         return self._coordinates(1)
 
     def _coordinates(self, axis: int) -> pd.DataFrame:
-        _, *sides = factor_model.decomposed(self._state.models[0])
-        values = sides[axis]
+        values = coordinates(*self._state.factors())[axis]
         names = ["effect", *(f"factor {k}" for k in range(1, values.shape[1]))]
         return pd.DataFrame(values, self._state.labels[axis], names)
 
@@ -309,13 +339,13 @@ class ProbabilityMatrix(LadderEstimator):
         if len(entries.values) != state.n_samples or not same:
             raise ValueError("Pass the same Y as to fit.")
         self._check_covariates(covariates)
-        cv = fitting.by_entry(state.parameters["cv"], Y, entries, state.layout)
-        return MatrixData(entries, state.symmetric, fitting.covariates_of(state), cv, state.layout)
+        cv = by_entry(state.parameters["cv"], Y, entries, state.layout)
+        return MatrixData(entries, state.symmetric, state.side_covariates, cv, state.layout)
 
     def _check_covariates(self, covariates: list[Any]) -> None:
         """The model keeps them, so they need not be given again. But they may not change."""
         state = self._state
-        for axis, fitted in enumerate(fitting.covariates_of(state)):
+        for axis, fitted in enumerate(state.side_covariates):
             length, table = state.layout.shape[axis], read_side(covariates[axis], axis)
             table = in_order_of(table, state.labels[axis], length, axis, True)
             if table is not None and not fitted.are_those_of(table, axis):
@@ -333,18 +363,15 @@ class ProbabilityMatrix(LadderEstimator):
         if (rows is None) != (columns is None):
             raise ValueError("Give both rows and columns, or neither.")
         places = self._everywhere() if rows is None else self._positions(rows, columns)
-        fitting.check_count(3 * places[0].size)
-        posterior, covariates = state.posterior, [row_covariates, column_covariates]
+        check_count(3 * places[0].size)
+        covariates, is_ladder = [row_covariates, column_covariates], self.method_ == "ladder"
         if Y is not None:
             data = self._read_again(read_matrix(Y), covariates)
-        elif posterior is None:
+        elif is_ladder:
             raise ValueError("A ladder keeps no draws, so pass the Y that it was fitted to.")
         self._check_covariates(covariates)
         with using_cores(self.n_jobs):
-            if posterior is None:
-                tuner = self._as_fitted()._tuner(state.layout.shape)
-                tuner = replace(tuner, grid=replace(tuner.grid, rank=None))
-                posterior = fitting.sampled(data, tuner, None).posterior
+            posterior = (self._sampler(None, None)(data) if is_ladder else state).for_new_rows()
             if (n_draws := len(posterior.links)) < draws_needed(level):
                 raise ValueError(
                     f"level={level:g} needs {draws_needed(level):,} draws, and there are "
@@ -352,14 +379,14 @@ class ProbabilityMatrix(LadderEstimator):
                 )
             estimate, n = self._at(*places), state.n_samples / (2 if state.symmetric else 1)
             low, high = bounds(posterior, places[0], places[1], level, n)
-            r_hat = factor_model.r_hat(posterior, *places)
+            ratio = r_hat(posterior, *places)
         found = [estimate, np.minimum(low, estimate), np.maximum(high, estimate)]
         found = [_labelled(part, state.labels) for part in found] if rows is None else found
         names = [
             pd.RangeIndex(length) if labels is None else labels
             for labels, length in zip(state.labels, state.layout.shape, strict=True)
         ]
-        return EntryIntervals(level, n_draws, r_hat, found[0], found[1], found[2], places, names)
+        return EntryIntervals(level, n_draws, ratio, found[0], found[1], found[2], places, names)
 
     def cross_validate(
         self, Y: Any, *, over: str = "entries", known: float | None = None, cv: Any = None,
@@ -401,11 +428,11 @@ class ProbabilityMatrix(LadderEstimator):
         axes = {"entries": None, "rows": 0, "columns": 1}
         axis = axes[one_of(*axes)(over, "over")]
         if axis is None:
-            cv = fitting.by_entry(cv, Y, data.entries, data.layout)
+            cv = by_entry(cv, Y, data.entries, data.layout)
         else:
-            cv = fitting.by_row(cv, Y, data.layout, axis)
+            cv = by_row(cv, Y, data.layout, axis)
         fit = self._fitter(data)
-        return validate(fit, data, axis, cv, known, self._seed(), self.n_jobs, self.verbose)
+        return validate_matrix(fit, data, axis, cv, known, self._seed(), self.n_jobs, self.verbose)
 
 
 def _labelled(matrix: Array, labels: Labels) -> Any:

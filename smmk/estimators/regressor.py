@@ -1,26 +1,18 @@
 """The ladder for a continuous response."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from smmk.estimators.base import LadderEstimator
 from smmk.estimators.docs import documented
 from smmk.estimators.inference import InferringEstimator
-from smmk.estimators.parameters import read_levels, read_tuner
-from smmk.inputs.outliers import response_range
-from smmk.inputs.responses import read_numbers
-from smmk.inputs.sample import Sample
+from smmk.estimators.parameters import read_levels
+from smmk.response.numbers import Numbers
 from smmk.runtime.arrays import Array
-from smmk.search.metrics import SignError, SquaredError
-from smmk.search.state import State
-from smmk.search.tuner import Tuner
-
-_FURTHEST = 10  # ranges of y; a level beyond that would squeeze y into a corner of the scale
-_ROOM = 0.01  # of y's range, past a level that lies outside it; a ladder needs an end beyond each
 
 
 @documented
@@ -50,29 +42,17 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
     True
     """
 
-    levels: Any = None
+    levels: ArrayLike | None = None
 
-    def _tuner(self, shape: tuple[int, int]) -> Tuner:
-        metric = SquaredError if self.levels is None else SignError
-        return read_tuner(vars(self), shape, metric, self._seed())
+    def _choices(self) -> dict[str, Any]:
+        if (levels := read_levels(self.levels)) is None:
+            return super()._choices()
+        if not (isinstance(self.H, str) and self.H == "auto"):
+            raise ValueError("Set levels or H, but not both: the levels say how many there are.")
+        return super()._choices() | {"H": len(levels) + 1}
 
-    def _pose(
-        self, blank: Sample, y: Array, order: Array | None, state: State
-    ) -> tuple[Sample, State]:
-        y = read_numbers(y, "y")
-        low, high = response_range(y)
-        if low == high:
-            raise ValueError(
-                f"y is constant over its {len(y)} sample(s), so there is nothing to fit."
-            )
-        y, levels = np.clip(y, low, high), read_levels(self.levels)
-        if levels is not None:
-            low, high = _range_around(levels, low, high)
-            levels = (levels - low) / (high - low)
-        span = high - low
-        targets = (y[:, None] - low) / span
-        sample = replace(blank, targets=targets, low=low, span=span, levels=levels)
-        return sample, replace(state, low=low, span=span)
+    def _response(self, y: Array, order: Array | None, known: Numbers | None) -> Numbers:
+        return Numbers.of(y, read_levels(self.levels))
 
     @property
     def levels_(self) -> Array:
@@ -96,22 +76,3 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
         """R²."""
         y, predicted, weights = self._scored(X, y, sample_weight, covariates)
         return r2_score(y, predicted, sample_weight=weights)
-
-
-def _range_around(levels: Array, low: float, high: float) -> tuple[float, float]:
-    """y's range, widened to hold the levels: a fold may lack the y that pass the outer ones."""
-    if not ((low < levels) & (levels < high)).any():
-        raise ValueError(
-            f"No value of levels lies inside the range of y, {low:.4g} to {high:.4g}. They are in "
-            "the units of y; to choose how many there are, set H instead."
-        )
-    if max(low - levels[0], levels[-1] - high) > _FURTHEST * (high - low):
-        raise ValueError(
-            f"levels run from {levels[0]:.4g} to {levels[-1]:.4g}, far outside the range of y, "
-            f"{low:.4g} to {high:.4g}. Leave the far ones out; their signs are known."
-        )
-    room = _ROOM * (high - low)
-    return (
-        low if low < levels[0] else levels[0] - room,
-        high if high > levels[-1] else levels[-1] + room,
-    )

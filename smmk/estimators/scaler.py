@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from smmk.fitting.imputation import with_means
-from smmk.inputs.checks import one_of
-from smmk.inputs.labelled import Labelled
-from smmk.inputs.layout import Layout
-from smmk.inputs.matrices import read_like, read_matrices
-from smmk.inputs.networks import as_networks
-from smmk.inputs.raw import in_form_of
-from smmk.inputs.structure import constant_entries, has_holes
+from smmk.data.checks import one_of
+from smmk.data.labelled import Labelled
+from smmk.data.layout import Layout
+from smmk.data.matrices import read_like, read_matrices
+from smmk.data.networks import as_networks
+from smmk.data.raw import in_form_of
+from smmk.data.structure import constant_entries, has_holes
+from smmk.prepare.filling import with_means
 from smmk.runtime.arrays import TINY, Array
 from smmk.saving import files
 

@@ -1,44 +1,41 @@
 """Fitting and predicting on samples of matrices, for any kind of response."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from smmk.calibration.held_out import Fold, covariates_alone
+from smmk.data.checks import one_of
+from smmk.data.copies import copies_of
+from smmk.data.matrices import read_like
+from smmk.data.pairing import in_sample_order
+from smmk.data.vectors import read_vector, read_weights
 from smmk.estimators.base import Estimator
+from smmk.estimators.parameters import Choices, Kernel, Pair
 from smmk.estimators.training import NEW_LEVELS, Training, read_training, splitter_folds
-from smmk.fitting.imputation import Imputer, cross_filled
-from smmk.fitting.spaces import MatrixSpace
-from smmk.inputs.checks import one_of
-from smmk.inputs.copies import copies_of
-from smmk.inputs.fingerprint import fingerprint
-from smmk.inputs.matrices import read_like
-from smmk.inputs.pairing import in_sample_order
-from smmk.inputs.responses import read_vector, read_weights
-from smmk.inputs.sample import Sample
-from smmk.inputs.structure import probe_of
-from smmk.reporting.coefficients import measured
+from smmk.fit.matrix_space import MatrixSpace
+from smmk.fitted import holes, prediction
+from smmk.fitted.fingerprint import fingerprint
+from smmk.fitted.state import SampleState, State
+from smmk.reporting.tables import Report, SampleReport
+from smmk.response.base import Response
+from smmk.response.sample import Fold
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
-from smmk.search import holes
-from smmk.search.contributions import KERNEL_PROBE
-from smmk.search.folds import make_folds
-from smmk.search.model import for_ladders, raw_scores
-from smmk.search.state import State
-from smmk.search.tuner import Tuner
-
-_USUAL = 40  # samples that show how much doubt holes usually bring
+from smmk.select.folds import make_folds
+from smmk.select.tuner import Tuner
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SupervisedEstimator(Estimator):
-    kernel: Any = "linear"
-    support: Any = None
-    shape: Any = None
-    new_levels: str = "error"
+    kernel: Choices[Kernel] = "linear"
+    support: Choices[Pair | None] = None
+    shape: Pair | None = None
+    new_levels: Literal["error", "average"] = "error"
 
     # A model that was fitted with covariates cannot do without them, so routing is on by default.
     __metadata_request__fit = {"covariates": True}  # noqa: RUF012
@@ -50,11 +47,29 @@ class SupervisedEstimator(Estimator):
         tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
 
-    def _pose(
-        self, blank: Sample, y: Array, order: Array | None, state: State
-    ) -> tuple[Sample, State]:
-        """Fill in the targets. `order` lists the categories of an ordered y."""
+    @property
+    def _state(self) -> SampleState:
+        check_is_fitted(self, "state_")
+        return self.state_
+
+    def _choices(self) -> dict[str, Any]:
+        return super()._choices() | {"kernel": self.kernel, "support": self.support}
+
+    def _response(self, y: Array, order: Array | None, known: Any) -> Response:
+        """`order` lists the categories of an ordered y. `known` is an earlier fit's response."""
         raise NotImplementedError
+
+    def _weights(self, response: Any, y: Array, sample_weight: Array) -> Array:
+        return sample_weight
+
+    def _report(self, first: int = 0) -> Report:
+        return SampleReport(self._state, first)
+
+    def _dear_attributes(self) -> list[str]:
+        importances = (
+            [] if self._state.probe is None else ["row_importances_", "column_importances_"]
+        )
+        return super()._dear_attributes() + importances
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, covariates: Any = None
@@ -81,42 +96,34 @@ class SupervisedEstimator(Estimator):
 
     def _fit(self, data: Training) -> Self:
         tuner, sample, state = self._tuner(data.state.layout.shape), data.sample, data.state
-        tuner = replace(tuner, metric=replace(tuner.metric, classes=state.classes))
         duplicates = copies_of(data.rough.inputs) if tuner.searches else None
 
         def split(cv: Any) -> list[Fold]:
             return make_folds(
-                cv, sample.response, sample.categorical, data.groups, duplicates,
+                cv, sample.y, sample.response, data.groups, duplicates,
                 tuner.solving.seed, data.given,
             )  # fmt: skip
 
-        given = sample.inputs
         with using_cores(self.n_jobs):
-            imputer = Imputer.learn(sample.inputs, state.symmetric, state.missing > 0)
-            if state.missing:
-                folds = split(data.cv) if tuner.searches else []
-                data = data.with_inputs(cross_filled(sample.inputs, imputer, folds))
-        sample = data.without_wild_samples() if tuner.searches else data.sample
+            steps, sample = data.prepared(tuner.searches, partial(split, data.cv))
         models, validations = tuner.fit(
             space_of(state, tuner), sample, data.cv, split, data.groups, duplicates
         )
-        # A low rank would give weight to entries that the data say nothing about.
-        imputer = replace(imputer, unseen=imputer.unseen | state.constant)
-        models = [model.without(state.constant, imputer.centre) for model in models]
+        state = replace(state, steps=steps)
+        imputer = state.imputer
+        assert imputer is not None
         state = replace(
             state,
-            models=models,
+            # A low rank would give weight to entries that the data say nothing about.
+            models=[model.without(state.constant, imputer.centre) for model in models],
+            steps=[step.ignoring(state.constant) for step in steps],
             validations=validations,
             covariate_spreads=sample.covariates[:, 1:].std(axis=0),
             fingerprint=fingerprint(data.rough, data.groups, imputer.spread),
-            imputer=imputer,
-            without_X=covariates_alone(sample, state.classes is not None),
+            null_model=sample.response.null_model(sample),
             folds=splitter_folds(data),
         )
-        if state.missing and holes.allows_for_holes(state) and all(m.linear for m in models):
-            variances = holes.score_variances(state, probe_of(given, _USUAL))
-            state = replace(state, usual_variance=float(np.median(variances)))
-        self._finish(measured(state, sample, KERNEL_PROBE))
+        self._finish(holes.with_usual_variance(state, data.sample.inputs).measured(sample))
         return self
 
     def _read_new(self, X: Any, covariates: Any, name: str = "covariates") -> tuple[Array, Array]:
@@ -133,31 +140,13 @@ class SupervisedEstimator(Estimator):
         columns = state.covariates.columns
         return [X, *in_sample_order(X.labels[0], ordered=X.ordered, fitted=columns, **arguments)]
 
-    def _scores_of(self, X: Array, covariates: Array) -> list[Array]:
-        state = self._state
-        # A linear score is finite only if its matrix is, which saves a pass over X.
-        quick = all(model.linear for model in state.models) and not state.missing
-        with np.errstate(invalid="ignore", over="ignore"):
-            if quick and np.isfinite((scores := state.scores(X, covariates))[0][:, 0].sum()):
-                return scores
-            with using_cores(self.n_jobs):
-                filled = state.filled(X)
-                scores = raw_scores(state.models, filled, covariates)
-                scores = scores if filled is X else holes.tempered(state, scores, X, covariates)
-                scores = for_ladders(state.models, scores)
-        if not np.isfinite(scores[0][:, 0].sum()):
-            raise ValueError("X is too large for the scale that the model was fitted on.")
-        return scores
-
     def _scores(self, X: Any, covariates: Any) -> list[Array]:
-        return self._scores_of(*self._read_new(X, covariates))
-
-    def _respond_to(self, X: Array, covariates: Array) -> Array:
-        values = self._state.respond(self._scores_of(X, covariates))
-        return holes.with_empty(self._state, values, X, covariates)
+        with using_cores(self.n_jobs):
+            return prediction.ladder_scores(self._state, *self._read_new(X, covariates))
 
     def _respond(self, X: Any, covariates: Any) -> Array:
-        return self._respond_to(*self._read_new(X, covariates))
+        with using_cores(self.n_jobs):
+            return prediction.predictions(self._state, *self._read_new(X, covariates))
 
     def _scored(
         self, X: Any, y: Any, sample_weight: Any, covariates: Any
@@ -171,21 +160,12 @@ class SupervisedEstimator(Estimator):
         return read_vector(y, "y", n), predicted, read_weights(sample_weight, n)
 
     def _margins(self, X: Any, covariates: Any) -> Array:
-        return self._margins_of(*self._read_new(X, covariates))
-
-    def _margins_of(self, X: Array, covariates: Array) -> Array:
-        pairs = zip(self._state.models, self._scores_of(X, covariates), strict=True)
-        margins = [model.ladder.margins(scores) for model, scores in pairs if model.ladder]
-        return margins[0] if len(margins) == 1 else np.stack(margins, axis=1)
+        with using_cores(self.n_jobs):
+            return prediction.margins(self._state, *self._read_new(X, covariates))
 
     def _signs(self, X: Any, covariates: Any, levels: Array) -> Array:
-        """An empty matrix has the covariates' prediction, which no margin knows of."""
-        X, covariates = self._read_new(X, covariates)
-        above = self._margins_of(X, covariates) > 0
-        blank = np.full((len(above), len(self._state.models)), np.nan)
-        alone = holes.with_empty(self._state, blank, X, covariates)
-        alone = alone.reshape(*above.shape[:-1], 1)
-        return np.where(np.where(np.isnan(alone), above, alone > levels), 1, -1)
+        with using_cores(self.n_jobs):
+            return prediction.signs(self._state, *self._read_new(X, covariates), levels)
 
     @property
     def n_features_in_(self) -> int:
@@ -202,11 +182,8 @@ class SupervisedEstimator(Estimator):
 
     @property
     def covariate_coef_(self) -> Array:
-        """γ: (q,), or (H - 1, q) for a ladder, in the order of `covariate_names_`."""
-
-        return self._per_model(
-            lambda model: self._squeeze(model, model.by_level(model.free()[1:].T))
-        )
+        """γ, in the order of `covariate_names_`; (H - 1, q) if each level has its own."""
+        return self._per_output(lambda model: model.covariate_coefficients())
 
     @property
     def covariate_names_(self) -> list[str]:
@@ -216,7 +193,7 @@ class SupervisedEstimator(Estimator):
     @property
     def kernel_(self) -> Any:
         """The MatrixKernel, or "linear"; for an average, that of its largest part."""
-        return self._per_model(lambda model: model.base_models[0].setting.kernel or "linear")
+        return self._of_largest_part(lambda base: base.setting.kernel or "linear")
 
     @property
     def kernel_shares_(self) -> pd.Series:
@@ -229,7 +206,7 @@ class SupervisedEstimator(Estimator):
     @property
     def support_(self) -> Any:
         """The limit (s1, s2) on the non-zero rows and columns, or None."""
-        return self._per_model(lambda model: model.base_models[0].setting.support)
+        return self._of_largest_part(lambda base: base.setting.support)
 
 
 def space_of(state: State, tuner: Tuner) -> MatrixSpace:

@@ -1,5 +1,6 @@
 """The arguments of `fit`, checked and put in one order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,32 +8,26 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import check_cv
 
-from smmk.calibration.held_out import Fold
+from smmk.data.checks import one_of
+from smmk.data.copies import trials_of
+from smmk.data.covariates import CovariateCode
+from smmk.data.matrices import check_length, check_scale, read_like, read_matrices
+from smmk.data.networks import as_networks
+from smmk.data.pairing import in_sample_order, named_by
+from smmk.data.structure import constant_entries, has_holes
+from smmk.data.vectors import read_groups, read_vector, read_weights
 from smmk.estimators.parameters import read_shape
-from smmk.fitting.imputation import with_means
-from smmk.inputs.checks import one_of
-from smmk.inputs.copies import trials_of
-from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.matrices import (
-    check_length,
-    check_scale,
-    read_like,
-    read_matrices,
-)
-from smmk.inputs.networks import as_networks
-from smmk.inputs.outliers import without_wild_samples
-from smmk.inputs.pairing import in_sample_order, named_by
-from smmk.inputs.responses import declared_order, read_groups, read_vector, read_weights
-from smmk.inputs.sample import Sample
-from smmk.inputs.structure import (
-    constant_entries,
-    has_holes,
-)
+from smmk.fitted.state import SampleState
+from smmk.prepare.bounds import Bounds, without_wild_samples
+from smmk.prepare.filling import Imputer, with_means
+from smmk.prepare.steps import Step, learn_steps
+from smmk.response.base import Response
+from smmk.response.labels import declared_order
+from smmk.response.sample import Fold, Sample
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import using_cores
 from smmk.saving.values import is_plain
-from smmk.search.folds import GivenSamples, own_folds
-from smmk.search.state import State
+from smmk.select.folds import GivenSamples, own_folds
 
 NEW_LEVELS = ("error", "average")
 
@@ -46,7 +41,7 @@ class Training:
     groups: Array | None
     given: GivenSamples
     cv: Any  # with any fold labels in the order of the samples
-    state: State
+    state: SampleState
     all_y: Array  # this and the rest include the samples of zero weight
     group_names: Array | None
     index: pd.Index | None
@@ -56,23 +51,35 @@ class Training:
         """With any fold labels in the order of the samples."""
         return in_sample_order(self.index, cv=cv)[0]
 
-    def with_inputs(self, inputs: Array) -> "Training":
-        return replace(self, sample=replace(self.sample, inputs=inputs))
+    def prepared(
+        self, searches: bool, folds: Callable[[], list[Fold]]
+    ) -> tuple[list[Step], Sample]:
+        """The steps that prepare X, and the sample to fit. With every choice fixed, X is only
+        filled."""
+        kinds = [Imputer, Bounds] if searches else [Imputer]
+        steps, X = learn_steps(
+            kinds, self.sample.inputs, self.state.symmetric, folds if searches else list
+        )
+        for step in steps:
+            if isinstance(step, Bounds):
+                step.warn(self.given.kept, "X")
+        return steps, self.with_inputs(X, searches)
 
-    def without_wild_samples(self) -> Sample:
+    def with_inputs(self, X: Array, searches: bool) -> Sample:
         positions, covariates = self.given.kept, self.sample.covariates.copy()
-        for name, column in zip(self.state.covariates.names, covariates.T[1:], strict=True):
+        for name, column in zip(
+            self.state.covariates.names if searches else [], covariates.T[1:], strict=False
+        ):
             column[:] = without_wild_samples(column[:, None, None], positions, repr(name)).ravel()
-        inputs = without_wild_samples(self.sample.inputs, positions, "X")
-        return replace(self.sample, inputs=inputs, covariates=covariates)
+        return replace(self.sample, inputs=X, covariates=covariates)
 
 
 def read_training(
     estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, covariates: Any, cv: Any,
-    classes: Array | None = None, fitted: State | None = None,
+    known: Response | None = None, fitted: SampleState | None = None,
 ) -> Training:  # fmt: skip
-    """`classes` orders the labels, which are otherwise sorted. A `fitted` state orders the rows,
-    columns and covariates."""
+    """A `known` response orders the labels, which are otherwise sorted. A `fitted` state orders
+    the rows, columns and covariates."""
     one_of(*NEW_LEVELS)(estimator.new_levels, "new_levels")
     if fitted is None:
         matrices, layout = read_matrices(X, read_shape(estimator.shape))
@@ -95,28 +102,29 @@ def read_training(
     names = None if groups is None else read_vector(groups, "groups")
     weights, groups = read_weights(sample_weight, len(y)), read_groups(groups, len(y))
     code = fitted.covariates if fitted else CovariateCode.of(covariates, len(y))
-    blank = Sample(X, weights[:, None], weights, weights, code.encode(covariates, len(y)))
-    blank, kept = _counted(blank, y)
-    if len(code.names) >= len(blank):
+    encoded = code.encode(covariates, len(y))
+    kept, weights = _counted(X, y, weights, encoded)
+    if not np.array_equal(kept, np.arange(len(y))):
+        X, encoded = X[kept], encoded[kept]
+    if len(code.names) >= len(kept):
         raise ValueError(
-            f"{len(code.names)} unpenalised covariates are too many for {len(blank)} samples."
+            f"{len(code.names)} unpenalised covariates are too many for {len(kept)} samples."
         )
-    rough, missing = _roughly_filled(blank.inputs, holed, layout.symmetric)
+    rough, missing = _roughly_filled(X, holed, layout.symmetric)
     check_scale(rough)
-    code = replace(code, means=np.average(blank.covariates, 0, blank.sample_weight))
-    state = State(
-        [],
-        [],
-        layout,
-        len(blank),
-        code,
-        classes,
-        grades=fitted.grades if fitted else None,
+    response = estimator._response(y[kept], order, known)
+    by_class = estimator._weights(response, y[kept], weights)
+    sample = Sample(X, response.targets(y[kept]), weights, by_class, encoded, response)
+    state = SampleState(
+        layout=layout,
+        n_samples=len(kept),
+        response=response,
+        covariates=replace(code, means=np.average(encoded, 0, weights)),
         grouped=groups is not None,
+        constant=constant_entries(rough),
+        missing=missing,
     )
-    state = replace(state, constant=constant_entries(rough), missing=missing)
-    sample, state = estimator._pose(blank, y[kept], order, state)
-    given = GivenSamples(y if state.classes is None else pd.factorize(y)[0], groups, kept)
+    given = GivenSamples(response.for_splitter(y), groups, kept)
     groups = None if groups is None else pd.factorize(groups[kept])[0]
     return Training(
         sample,
@@ -132,17 +140,15 @@ def read_training(
     )
 
 
-def _counted(sample: Sample, y: Array) -> tuple[Sample, Array]:
-    """The samples that count, and their positions: not those of weight zero, and the lines of a
-    table of counts as often as they occurred."""
-    (kept,) = np.nonzero(sample.weights)
-    sample = sample if len(kept) == len(y) else sample.take(kept)
-    trials = trials_of(sample.inputs, pd.factorize(y[kept])[0], sample.covariates, sample.weights)
+def _counted(X: Array, y: Array, weights: Array, covariates: Array) -> tuple[Array, Array]:
+    """The positions of the samples that count, and their weights. Those of weight zero are left
+    out, and the lines of a table of counts come as often as they occurred."""
+    (kept,) = np.nonzero(weights)
+    used = slice(None) if len(kept) == len(y) else kept
+    trials = trials_of(X[used], pd.factorize(y[used])[0], covariates[used], weights[used])
     if trials is None:
-        return sample, kept
-    shares = sample.weights / trials
-    sample = replace(sample, sample_weight=shares, weights=shares)
-    return sample.take(np.arange(len(kept)).repeat(trials)), kept.repeat(trials)
+        return kept, weights[kept]
+    return kept.repeat(trials), (weights[kept] / trials).repeat(trials)
 
 
 def _roughly_filled(X: Array, holed: bool, symmetric: bool) -> tuple[Array, float]:

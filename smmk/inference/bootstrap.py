@@ -5,18 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from smmk.candidates import kind_named
-from smmk.candidates.workload import FoldCache, Workload
-from smmk.fitting.kernel_table import KernelTables
+from smmk.data.covariates import whitened
+from smmk.fit.workload import FoldCache, Workload
+from smmk.fitted.model import Model, raw_scores
+from smmk.fitted.state import SampleState
 from smmk.inference.clustering import likeness, some_entries
 from smmk.inference.results import Bootstrap
-from smmk.inputs.covariates import whitened
-from smmk.inputs.sample import Sample
-from smmk.reporting.coefficients import importances, measured
+from smmk.kernels.table import KernelTables
+from smmk.response.sample import Sample
 from smmk.runtime.arrays import Array
 from smmk.runtime.jobs import Jobs
-from smmk.search.model import Model, raw_scores
-from smmk.search.state import State
+from smmk.select.candidates import Candidate
 
 _VALIDATED = 2.0  # standard errors by which a refit must predict the samples that it left out
 _PROBE = 16  # samples on which a kernel refit has its parts swapped
@@ -24,7 +23,7 @@ _PROBE = 16  # samples on which a kernel refit has its parts swapped
 
 @dataclass(frozen=True, eq=False)
 class Resampling:
-    state: State
+    state: SampleState
     data: Workload
     units: Array  # samples with one label are drawn together
     strata: Array  # of the units
@@ -53,8 +52,7 @@ def _refit(data: Workload, models: list[Model]) -> list[Model]:
     ladder, fits, data = models[0].ladder, [], replace(data, tables=KernelTables())
     levels = np.empty(0) if ladder is None else ladder.levels
     for base in models[0].base_models:
-        candidate = kind_named(base.kind)(base.setting)
-        fits.append(candidate.refit(FoldCache(data, None, base.setting.kernel, levels), base.path))
+        fits.append(Candidate.of(base).fitter.refit(FoldCache(data, None, levels), base.path))
     refitted = []
     for k, model in enumerate(models):
         again = replace(model, base_models=[fit[k] for fit in fits], effects=None)
@@ -101,9 +99,9 @@ def _resample(work: Resampling, index: int) -> tuple[Array, Array, Array]:
     """Whether each output's refit predicts, and its importances of the rows and the columns."""
     state, sample, counts = work.state, work.data.sample, _draw(work, index)
     models, left_out = _refit_on_draw(work, counts), np.flatnonzero(counts == 0)
-    refitted = measured(replace(state, models=models), sample, _PROBE)
+    refitted = replace(state, models=models).measured(sample, _PROBE)
     predicts = _predicts(models, sample.take(left_out), work.units[left_out], work.alike)
-    return predicts, importances(refitted, 0), importances(refitted, 1)
+    return predicts, refitted.importances(0), refitted.importances(1)
 
 
 def _resamples(work: Resampling, indices: range) -> list[tuple[Array, Array, Array]]:

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from smmk.inputs.covariates import whitened
-from smmk.inputs.sample import Sample
+from smmk.data.covariates import whitened
+from smmk.data.vectors import effective
+from smmk.response.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 
 _SURELY = 0.7  # of the estimated likeness, which must not be overstated
@@ -49,8 +50,7 @@ def effective_weights(sample: Sample, groups: Array | None, fitted: Array) -> tu
     What matters is how alike the pulls on B are: the residuals times X, or times the fit. Caution
     cannot go into the weights, since data that seem quieter than noise would argue for B = 0.
     """
-    weights = sample.weights / sample.weights.max()
-    weights *= weights.sum() / (weights @ weights)
+    weights = effective(sample.weights)
     if groups is None:
         return weights, 1.0
     residuals, entries = sample.targets - fitted, some_entries(sample.inputs)

@@ -6,23 +6,20 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import gen_batches
 
-from smmk.fitting.clues import Clues
-from smmk.fitting.coordinates import Coordinates, entry_variances, side_variances
-from smmk.fitting.penalties import Smooth, Standardised
+from smmk.data.structure import constant_entries
+from smmk.fit.coordinates import Coordinates, entry_variances, side_variances
+from smmk.fit.penalties import Smooth, Standardised
+from smmk.fit.score_statistics import ScoreStatistics
+from smmk.fitted.contributions import linear_contributions
+from smmk.fitted.model import raw_scores, scores_of
+from smmk.fitted.state import SampleState
+from smmk.inference.bayes.draws import N_CHAINS, Sampler
+from smmk.inference.bayes.scale import in_score_units
 from smmk.inference.clustering import effective_weights, shifts_between_groups
-from smmk.inference.posterior.draws import N_CHAINS, Posterior
-from smmk.inference.posterior.likelihoods import Classes, Continuous, Likelihood, TwoClasses
-from smmk.inference.posterior.scale import in_score_units
 from smmk.inference.results import Intervals
-from smmk.inputs.sample import Sample
-from smmk.inputs.structure import constant_entries
-from smmk.reporting.coefficients import covariate_effects, importances, main_coefficients
-from smmk.runtime.arrays import TINY, Array
-from smmk.search.contributions import linear_contributions
-from smmk.search.model import raw_scores
-from smmk.search.state import State
+from smmk.response.sample import Sample
+from smmk.runtime.arrays import PIECE, TINY, Array, pieces
 
 _MIXED = 1.1  # the largest R-hat at which the chains count as agreeing
 _RUNS = 4  # each is twice as long as the last, until the chains agree
@@ -31,24 +28,22 @@ _MOST_OUTSTANDING = 16
 _MIXED_UNITS = 100  # times by which variances differ, beyond what their rows and columns explain
 _LEAST_NOISE = 0.2  # of the mean noise; the line may cross zero
 _FOR_IMPORTANCES = 120  # draws
-_PIECE = 1000  # predictions at a time
 
 
 def intervals(
-    state: State, sample: Sample, groups: Array | None, new: tuple[Array, ...], level: float,
+    state: SampleState, sample: Sample, groups: Array | None, new: tuple[Array, ...], level: float,
     n_draws: int, seed: int,
 ) -> Intervals:  # fmt: skip
     """`new` is the matrices and covariates to predict, the model's own predictions, and the
     factors by which holes weaken their log odds."""
-    fitted = state.respond(state.scores(sample.inputs, sample.covariates))
-    fitted = expit(fitted) if state.models[0].ladder is None else (fitted - state.low) / state.span
+    fitted = state.respond(scores_of(state.models, sample.inputs, sample.covariates))
+    fitted = state.response.means(fitted)
     weights, widening = effective_weights(sample, groups, fitted)
-    likelihood: Likelihood = Classes() if sample.n_outputs > 1 else TwoClasses()
-    if state.classes is None:
-        likelihood = Continuous()
+    likelihood = state.response.likelihood(sample)
+    if likelihood.has_noise:
         weights *= _precisions(sample.targets - fitted, fitted, weights)
-    coef = np.stack([main_coefficients(model) for model in state.models])
-    posterior = Posterior(
+    coef = state.coef()
+    sampler = Sampler(
         sample,
         weights,
         likelihood,
@@ -59,7 +54,7 @@ def intervals(
     )
     probe = sample.take(np.random.default_rng(0).permutation(len(sample))[:_PROBE])
     for _ in range(_RUNS):
-        draws = posterior.draw(-(-n_draws // N_CHAINS))
+        draws = sampler.draw(-(-n_draws // N_CHAINS))
         scores = draws.scores(probe.inputs, probe.covariates)
         link = draws.link.reshape(len(scores), draws.link.shape[2])
         means = likelihood.mean(scores, link)
@@ -79,7 +74,7 @@ def intervals(
     slopes = np.full_like(fitted, np.mean(fitted * (1 - fitted)))
     shifts = np.zeros((len(scores), len(state.models), sample.covariates.shape[1]))
     if groups is not None:
-        slopes = slopes if state.classes is None else fitted * (1 - fitted)
+        slopes = slopes if likelihood.has_noise else fitted * (1 - fitted)
         shifts = shifts_between_groups(sample, groups, fitted, slopes, weights.sum(), len(scores))
         straight = replace(straight, free=straight.free + shifts.reshape(straight.free.shape))
     # Chains that still differ have not seen all of the tails, so those are read further out.
@@ -95,32 +90,36 @@ def intervals(
         if state.models[0].ladder is None:
             return np.quantile(straight.scores(inputs, covariates), tails, axis=0)
         values = likelihood.mean(draws.scores(inputs, covariates), link)
-        if state.classes is None:
+        if likelihood.has_noise:
             values += slopes.mean() * shifts @ covariates.T
         else:
             values = expit((logit(values) + shifts @ covariates.T) * new[3][rows])
             values /= values.sum(axis=1, keepdims=True) if len(state.models) > 1 else 1
-        return state.low + state.span * np.quantile(values, tails, axis=0)
+        return state.response.decoded(np.quantile(values, tails, axis=0))
 
-    bounds = np.concatenate([predictions(rows) for rows in gen_batches(len(new[0]), _PIECE)], 2)
+    bounds = np.concatenate(
+        [predictions(rows) for rows in pieces(len(new[0]), len(scores), 5 * PIECE)], 2
+    )
     drawn = (straight.coef + straight.coef.swapaxes(3, 4)) / 2 if state.symmetric else straight.coef
     drawn = drawn * ((coef != 0) | ~state.constant)  # a constant entry has no weight
     parts: list = [
         *(values.T for values in ends(new[2].T, *bounds)),
         *ends(coef, *np.quantile(drawn, tails, axis=(0, 1))),
-        *ends(covariate_effects(state), *np.quantile(straight.free, tails, axis=(0, 1))[..., 1:]),
+        *ends(state.covariate_effects(), *np.quantile(straight.free, tails, axis=(0, 1))[..., 1:]),
         *_importance_ranges(state, drawn, probe, tails),
     ]
     return Intervals(level, len(scores), r_hat, *parts)
 
 
-def _importance_ranges(state: State, coef: Array, probe: Sample, tails: list[float]) -> list[Array]:
+def _importance_ranges(
+    state: SampleState, coef: Array, probe: Sample, tails: list[float]
+) -> list[Array]:
     coef = coef.reshape(-1, *coef.shape[2:])[:: -(-len(coef) * N_CHAINS // _FOR_IMPORTANCES)]
     sides = linear_contributions(coef.reshape(-1, *coef.shape[2:]), probe.inputs, probe.weights)
     ranges = []
     for axis, sizes in enumerate(sides[:2]):
         shares = (sizes / (sizes.sum(axis=1, keepdims=True) + TINY)).reshape(*coef.shape[:2], -1)
-        (low, high), own = np.quantile(shares, tails, axis=0), importances(state, axis)
+        (low, high), own = np.quantile(shares, tails, axis=0), state.importances(axis)
         ends = np.stack([np.minimum(low, own), np.maximum(high, own)])
         ranges.append(ends[:, 0] if len(state.models) == 1 else ends)
     return ranges
@@ -134,7 +133,7 @@ def _precisions(residuals: Array, fitted: Array, weights: Array) -> Array:
     return precisions / np.average(precisions, weights=weights)
 
 
-def _coordinates(state: State, X: Array) -> Coordinates:
+def _coordinates(state: SampleState, X: Array) -> Coordinates:
     """The prior ignores units, and is smooth if the model mostly is."""
     model = state.models[0]
     penalties = [base.setting.penalty for base in model.base_models]
@@ -146,9 +145,9 @@ def _coordinates(state: State, X: Array) -> Coordinates:
     return penalty.coordinates(X, rank=min(X.shape[1:]) if mixed else 0)
 
 
-def _outstanding(state: State, sample: Sample) -> Array:
+def _outstanding(state: SampleState, sample: Sample) -> Array:
     """The entries whose evidence could lift them from zero alone. An edge comes once."""
-    squares = (Clues(sample, state.layout.shape, state.symmetric).z ** 2).max(axis=0)
+    squares = (ScoreStatistics(sample, state.layout.shape, state.symmetric).z ** 2).max(axis=0)
     squares = (np.triu(squares) if state.symmetric else squares).ravel()
     top = np.argsort(-squares, kind="stable")[:_MOST_OUTSTANDING]
     return top[squares[top] > max(np.log(len(squares)), 4)]

@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from smmk.fitting.kernel_table import KernelTables
-from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.inference.resampling import Exchange, Features
+from smmk.fitted.state import SampleState
+from smmk.inference.resampling import AdjustedTable, Exchange
 from smmk.inference.results import PermutationTest
-from smmk.inputs.sample import Sample
+from smmk.kernels.matrix_kernel import MatrixKernel
+from smmk.kernels.table import KernelTables
+from smmk.response.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
-from smmk.search.state import State
 
 _BATCH_VALUES, _BATCH = 2e6, 50  # the most score statistics, and resamples, handled at a time
 _FEW_GROUPS = 7  # so few have too few arrangements for a p-value of 0.01
@@ -24,7 +24,7 @@ _TIES = 1e-6
 
 
 def _sizes(
-    exchange: Exchange, features: Features, shape: tuple[int, int] | None, indices: range
+    exchange: Exchange, features: AdjustedTable, shape: tuple[int, int] | None, indices: range
 ) -> tuple[Array, ...]:
     """For each resample: statistics of all of X; and for entries, of each row and column."""
     stop_if_interrupted()
@@ -53,7 +53,7 @@ def _adjusted(observed: Array, largest: Array) -> Array:
 
 
 def permutation_test(
-    sample: Sample, groups: Array | None, state: State, kernels: list[MatrixKernel | None],
+    sample: Sample, groups: Array | None, state: SampleState, kernels: list[MatrixKernel | None],
     n_permutations: int, seed: int,
 ) -> PermutationTest:  # fmt: skip
     exchange, X = Exchange(sample, groups, state.missing > 0, seed), sample.inputs

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import orth
 
-from smmk.inputs.covariates import whitened
-from smmk.inputs.sample import Sample
+from smmk.data.covariates import whitened
+from smmk.response.sample import Sample
 from smmk.runtime.arrays import TINY, Array
 
 _SAMPLES_A_COLUMN = 20  # with as many, squares guard against curved confounding
@@ -22,7 +22,7 @@ _EXPLAINED = 1e-9  # of a column's length; less is what rounding leaves of one t
 
 
 @dataclass(frozen=True)
-class Features:
+class AdjustedTable:
     between: Array  # (units, p)
     squares: Array  # the same, squared
     within: Array | None  # (units, outputs, p): each unit's part of the score statistic
@@ -59,7 +59,7 @@ class Exchange:
             columns = whitened(np.hstack([columns, centred**2]))[0]
 
         # The part of a weight that its class sets travels with y. The rest stays with X.
-        labels = sample.response.astype(int) if sample.categorical else np.zeros(n, int)
+        labels = sample.response.categories(sample.y)
         by_class = (np.bincount(labels, weights) / np.bincount(labels))[labels]
         self._weights = weights / by_class / sizes[units]  # each unit counts alike
         residuals = _Adjustment(columns, self._weights * by_class).residuals(sample.targets)
@@ -84,16 +84,16 @@ class Exchange:
     def _deviations(self, values: Array) -> Array:
         return values - (self._means @ values)[self._units]
 
-    def features(self, table: Array) -> Features:
+    def features(self, table: Array) -> AdjustedTable:
         between = _without_rounding(self._between.residuals(self._means @ table), table)
         if not self._within_residuals.any():
-            return Features(between, between**2, None, 0.0)
+            return AdjustedTable(between, between**2, None, 0.0)
         deviations = _without_rounding(self._within.residuals(self._deviations(table)), table)
         sums = sparse.csr_array((self._within_weights, (self._units, np.arange(len(table)))))
         within = np.stack([sums @ (r[:, None] * deviations) for r in self._within_residuals.T], 1)
-        return Features(between, between**2, within, (within**2).sum(axis=0))
+        return AdjustedTable(between, between**2, within, (within**2).sum(axis=0))
 
-    def pulls(self, features: Features, indices: range) -> tuple[Array, Array, Array]:
+    def pulls(self, features: AdjustedTable, indices: range) -> tuple[Array, Array, Array]:
         """Score statistics, (resamples, outputs, p), and two estimates of their variances.
 
         The first allows for unequal spreads. The second is steadier, where a test of independence

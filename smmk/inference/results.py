@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from smmk.inputs.checks import one_of
-from smmk.inputs.layout import AXES
+from smmk.data.checks import one_of
+from smmk.data.layout import AXES
 from smmk.reporting.frames import Frames
 from smmk.runtime.arrays import Array
 
@@ -67,7 +67,7 @@ class Intervals(Named):
         index = pd.RangeIndex(len(self.prediction)) if self.samples is None else self.samples
         if self.prediction.ndim == 1:
             return pd.DataFrame(columns, index)
-        classes = np.tile(np.asarray(self.frames.state.classes), len(index))
+        classes = np.tile(np.asarray(self.frames.state.response.outputs), len(index))
         long = {"class": classes} | {name: values.ravel() for name, values in columns.items()}
         return pd.DataFrame(long, index.repeat(self.prediction.shape[1]))
 

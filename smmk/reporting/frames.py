@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from smmk.reporting.coefficients import covariate_effects, importances, main_coefficients
+from smmk.fitted.state import SampleState, State
 from smmk.runtime.arrays import Array
-from smmk.search.state import State
 
 Columns = dict[str, Array | None]  # those that are None are left out
 
 
 @dataclass(frozen=True, eq=False)
-class Frames:
+class SideFrames:
     """With three or more classes, arrays have a first axis and frames a column `class`."""
 
     state: State
@@ -24,8 +23,8 @@ class Frames:
         values = {name: np.ravel(own) for name, own in columns.items() if own is not None}
         classes = max((len(own) // max(count, 1) for own in values.values()), default=1)
         named = {name: np.tile(own, classes) for name, own in labels.items()}
-        if classes > 1 and state.classes is not None:
-            named = {"class": np.repeat(state.classes, count)} | named
+        if classes > 1 and state.response.outputs is not None:
+            named = {"class": np.repeat(state.response.outputs, count)} | named
         return pd.DataFrame(named | {k: np.resize(v, classes * count) for k, v in values.items()})
 
     def _names(self, axis: int) -> Array:
@@ -33,6 +32,30 @@ class Frames:
 
     def side(self, axis: int, columns: Columns) -> pd.DataFrame:
         return self._long({("row", "column")[axis]: self._names(axis)}, columns)
+
+    def _found(self, method: str, name: str) -> Array | None:
+        return getattr(self.state.inference.get(method), name, None)
+
+    @property
+    def _p_name(self) -> str:
+        """With several classes there is one test for them all."""
+        return "p_value" if len(self.state.outputs) == 1 else "joint_p_value"
+
+    def importance_table(self, axis: int) -> pd.DataFrame:
+        side = ("row", "column")[axis]
+        columns: Columns = {"importance": self.state.importances(axis)}
+        for method in ("bootstrap", "intervals"):  # the second wins if there are both
+            if (ends := self._found(method, f"{side}_importance_range")) is not None:
+                columns |= {"low": ends[0], "high": ends[1]}
+        columns["frequency"] = self._found("bootstrap", f"{side}_frequency")
+        columns[self._p_name] = self._found("permutation_test", f"{side}_p_values")
+        return self.side(axis, columns)
+
+
+class Frames(SideFrames):
+    """For a sample of matrices, which has entries and covariates too."""
+
+    state: SampleState
 
     def covariates(self, columns: Columns) -> pd.DataFrame:
         return self._long({"term": np.array(self.state.covariates.names, object)}, columns)
@@ -54,17 +77,9 @@ class Frames:
             {k: v[..., rows, columns] for k, v in (given | others).items() if v is not None},
         )
 
-    def _found(self, method: str, name: str) -> Array | None:
-        return getattr(self.state.inference.get(method), name, None)
-
-    @property
-    def _p_name(self) -> str:
-        """With several classes there is one test for them all."""
-        return "p_value" if len(self.state.models) == 1 else "joint_p_value"
-
     def entry_table(self) -> pd.DataFrame:
         state = self.state
-        coef = np.stack([main_coefficients(model) for model in state.models])
+        coef = state.coef()
         effects: Columns = {"estimate": coef}
         effects["standardised"] = None if state.spreads is None else coef * state.spreads
         effects |= {end: self._found("intervals", f"coef_{end}") for end in ("low", "high")}
@@ -73,7 +88,7 @@ class Frames:
         )
 
     def covariate_table(self) -> pd.DataFrame:
-        effects, spreads = covariate_effects(self.state), self.state.covariate_spreads
+        effects, spreads = self.state.covariate_effects(), self.state.covariate_spreads
         columns: Columns = {"estimate": effects}
         columns["standardised"] = None if spreads is None else effects * spreads
         columns |= {end: self._found("intervals", f"covariate_{end}") for end in ("low", "high")}
@@ -81,21 +96,11 @@ class Frames:
 
     def coef_table(self) -> pd.DataFrame:
         parts = [self.covariate_table()] if self.state.covariates.names else []
-        if not any(model.has_kernel for model in self.state.models):
+        if not self.state.has_kernel:
             parts.append(self.entry_table())
         if not parts:
             raise ValueError("A kernel model has no coefficients. See the importances instead.")
         return pd.concat(parts, ignore_index=True)[parts[-1].columns]
-
-    def importance_table(self, axis: int) -> pd.DataFrame:
-        side = ("row", "column")[axis]
-        columns: Columns = {"importance": importances(self.state, axis)}
-        for method in ("bootstrap", "intervals"):  # the second wins if there are both
-            if (ends := self._found(method, f"{side}_importance_range")) is not None:
-                columns |= {"low": ends[0], "high": ends[1]}
-        columns["frequency"] = self._found("bootstrap", f"{side}_frequency")
-        columns[self._p_name] = self._found("permutation_test", f"{side}_p_values")
-        return self.side(axis, columns)
 
 
 def whole_effects(state: State, coef: Array) -> Array:

@@ -7,8 +7,7 @@ from copy import copy
 import pandas as pd
 from statsmodels.iolib import summary2
 
-from smmk.reporting import tables
-from smmk.search.state import State
+from smmk.reporting.tables import Report, text
 
 # statsmodels escapes # $ % & > _ | itself. The braces keep [ and * away from a row's \\.
 _LATEX = str.maketrans(
@@ -35,18 +34,17 @@ class Summary(summary2.Summary):
     def add_table(self, table: pd.DataFrame) -> None:
         if len(table):
             cells = table.astype(object).map(
-                lambda v: "" if pd.isna(v) else " ".join(tables.text(v).split())
+                lambda v: "" if pd.isna(v) else " ".join(text(v).split())
             )
             self.add_df(cells, index=False, align="l")
 
 
-def summarise(name: str, state: State, first: int = 0) -> Summary:
-    """Unnamed rows and columns count from `first`."""
+def summarise(name: str, report: Report) -> Summary:
     summary = Summary()
     summary.add_title(name)
-    summary.add_dict({f"{key}:": value for key, value in tables.facts(state).items()})
-    for table in tables.tables(state, first):
+    summary.add_dict({f"{key}:": value for key, value in report.facts().items()})
+    for table in report.tables():
         summary.add_table(table)
-    for note in tables.notes(state):
+    for note in report.notes():
         summary.add_text(note)
     return summary

@@ -5,19 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smmk.inputs.checks import fraction, one_of, whole
-from smmk.inputs.layout import AXES
-from smmk.inputs.responses import class_codes, read_vector
-from smmk.reporting.coefficients import (
-    level_coefficients,
-    loadings,
-    main_coefficients,
-)
-from smmk.reporting.frames import Frames, over_classes, whole_effects
+from smmk.data.checks import fraction, one_of, whole
+from smmk.data.layout import AXES
+from smmk.data.vectors import read_vector
+from smmk.fitted.model import Model
+from smmk.fitted.score import Score
+from smmk.fitted.state import SampleState, State
+from smmk.fitted.validation import Validation
+from smmk.reporting.frames import SideFrames, over_classes, whole_effects
 from smmk.runtime.arrays import Array
-from smmk.search.model import Model
-from smmk.search.state import State
-from smmk.search.tuner import Validation
 
 _PATHS = 5
 _NO_COEFFICIENTS = "Only linear models of matrices have this plot; plot the importances instead."
@@ -25,16 +21,16 @@ _NO_COEFFICIENTS = "Only linear models of matrices have this plot; plot the impo
 
 def position_of(state: State, label: Any) -> int:
     """Of the one fit or, with three or more classes, of the fit for class `label`."""
-    if len(state.models) == 1:
+    if len(state.outputs) == 1:
         return 0
-    classes = [] if state.classes is None else state.classes.tolist()
+    classes = np.asarray(state.response.outputs).tolist()
     if label not in classes:
         raise ValueError(f"Choose a class with label=, one of {classes}.")
     return classes.index(label)
 
 
-def model_of(state: State, label: Any) -> Model:
-    return state.models[position_of(state, label)]
+def model_of(state: State, label: Any) -> Score:
+    return state.outputs[position_of(state, label)]
 
 
 def validation_of(state: State, label: Any) -> Validation:
@@ -45,29 +41,29 @@ def validation_of(state: State, label: Any) -> Validation:
 
 
 def coefficients(
-    state: State, model: Model, level: float | None, first: int = 0, standardised: bool = False
+    state: State, model: Score, level: float | None, first: int = 0, standardised: bool = False
 ) -> pd.DataFrame:
     """The effects at the level nearest to `level`; by default, on the shared score or the middle
     level. An edge has its whole effect."""
-    if not model.linear:
+    if not (isinstance(state, SampleState) and isinstance(model, Model) and model.linear):
         raise ValueError(_NO_COEFFICIENTS)
-    coef = main_coefficients(model)
+    coef = model.main_coefficients()
     if level is not None and model.ladder is not None:
-        coef = level_coefficients(model)[
-            np.abs(state.low + state.span * model.ladder.levels - level).argmin()
+        coef = model.level_coefficients()[
+            np.abs(state.response.decoded(model.ladder.levels) - level).argmin()
         ]
     coef = whole_effects(state, coef) * (_spreads(state) if standardised else 1)
     return pd.DataFrame(coef, state.layout.names(0, first), state.layout.names(1, first))
 
 
-def _spreads(state: State) -> Array:
+def _spreads(state: SampleState) -> Array:
     if state.spreads is None:
         raise ValueError("This model was saved without the spreads of X. Fit it again.")
     return state.spreads
 
 
 def leading_entries(
-    coef: Array, state: State, count: int, first: int = 0
+    coef: Array, state: SampleState, count: int, first: int = 0
 ) -> tuple[tuple, list[str]]:
     """The positions and names of the entries that move the score most; an edge comes once."""
     spreads = ~state.constant if state.spreads is None else state.spreads
@@ -86,24 +82,26 @@ def significant_entries(state: State, alpha: float) -> tuple[Array, ...]:
     return np.nonzero(p_values <= alpha)
 
 
-def across_levels(state: State, model: Model, first: int = 0) -> pd.DataFrame:
+def across_levels(state: State, model: Score, first: int = 0) -> pd.DataFrame:
     """The leading entries of B / ‖B‖ (columns) at each level (rows)."""
-    if not model.linear or model.ladder is None:
-        raise ValueError(_NO_COEFFICIENTS if model.ladder else "Only ladders have levels.")
-    coef = level_coefficients(model)
+    if not (isinstance(state, SampleState) and isinstance(model, Model) and model.linear):
+        raise ValueError(_NO_COEFFICIENTS)
+    if model.ladder is None:
+        raise ValueError("Only ladders have levels.")
+    coef = model.level_coefficients()
     norms = np.linalg.norm(coef, axis=(1, 2))
     # A level that is all but constant has no direction to show.
     coef = coef / np.where(norms > 0.01 * norms.max(), norms, np.nan)[:, None, None]
     (rows, columns), names = leading_entries(np.nansum(np.abs(coef), axis=0), state, _PATHS, first)
-    return pd.DataFrame(coef[:, rows, columns], state.low + state.span * model.ladder.levels, names)
+    return pd.DataFrame(coef[:, rows, columns], state.response.decoded(model.ladder.levels), names)
 
 
 def leading_sides(state: State, label: Any, side: str, top: int, first: int = 0) -> pd.DataFrame:
     """Columns `name` and `importance`; and `low` and `high` once inference has found them. With
     several classes and no `label`, the mean over the classes."""
     axis = AXES.index(one_of(*AXES)(side, "side"))
-    table, length = Frames(state, first).importance_table(axis), state.layout.shape[axis]
-    if len(state.models) > 1 and label is None:
+    table, length = SideFrames(state, first).importance_table(axis), state.layout.shape[axis]
+    if len(state.outputs) > 1 and label is None:
         table = over_classes(table, length)
     else:
         table = table[position_of(state, label) * length :][:length]
@@ -140,15 +138,8 @@ def cv_curves(validation: Validation, over: str) -> pd.DataFrame:
 
 
 def _indicator(state: State, y: Any, n: int, label: Any) -> Array:
-    y = read_vector(y, "y", n)
-    if state.classes is None:
-        return y.astype(float)
-    codes = class_codes(y, state.classes)
-    if codes.min() < 0:
-        raise ValueError(
-            f"y has the label {y.tolist()[codes.argmin()]!r}, which was not in the fit."
-        )
-    return (codes == (1 if len(state.models) == 1 else position_of(state, label))) * 1.0
+    targets = state.response.targets(read_vector(y, "y", n))
+    return state.response.decoded(targets[:, position_of(state, label)])
 
 
 def link(
@@ -156,7 +147,7 @@ def link(
 ) -> tuple[Array, Array, Array | None]:
     """Each matrix's score, its estimate and, if y is given, its response."""
     state = estimator._state
-    if state.of_entries:
+    if not isinstance(state, SampleState):
         raise ValueError("This plot is for samples of matrices. Plot the reliability instead.")
     X, y, covariates = estimator._paired(X, y=y, covariates=covariates)
     position, by_output = position_of(state, label), estimator._scores(X, covariates)
@@ -173,9 +164,9 @@ def reliability(
 ) -> pd.DataFrame:
     """Equal-count bins: the mean prediction, the share of ones, and its Wilson 95% interval."""
     state = estimator._state
-    if state.classes is None or state.models[0].ladder is None:
+    if not state.response.gives_probabilities:
         raise ValueError("A reliability diagram needs a model that gives probabilities.")
-    if X is not None and state.of_entries:
+    if X is not None and not isinstance(state, SampleState):
         if y is not None or covariates is not None:
             raise ValueError("A probability matrix takes its held-out entries alone, with no y.")
         predicted, observed = estimator._predicted_and_observed(X)
@@ -187,7 +178,7 @@ def reliability(
     elif report := state.inference.get("cross_validation"):
         predicted = report.predicted.reshape(len(report.observed), -1)
         held_out = ~np.isnan(predicted[:, 0])
-        predicted, labels = predicted[held_out], state.classes[report.observed[held_out]]
+        predicted, labels = predicted[held_out], state.response.labels[report.observed[held_out]]
         observed = _indicator(state, labels, len(predicted), label)
     else:
         raise ValueError("Pass held-out X and y, or call cross_validate first.")
@@ -201,12 +192,11 @@ def reliability(
     return table.assign(low=centre - reach, high=centre + reach)
 
 
-def convergence(model: Model) -> list[Array]:
+def convergence(model: Score) -> list[Array]:
     """Each fit's objective after each sweep, relative to where it ended."""
-    histories = [history for base in model.base_models for history in base.history]
-    return [history / (history[-1] or 1.0) for history in histories]
+    return [history / (history[-1] or 1.0) for history in model.histories]
 
 
-def matrix_order(model: Model) -> list[Array]:
+def matrix_order(model: Score) -> list[Array]:
     """Rows and columns sorted by their first loading, which brings out the structure."""
-    return [np.argsort(loadings(model, axis)[0][:, 0], kind="stable") for axis in range(2)]
+    return [np.argsort(model.loadings(axis)[:, 0], kind="stable") for axis in range(2)]

@@ -1,4 +1,4 @@
-"""The array type used throughout, and the decorator that compiles loops over it."""
+"""The array type used throughout, arrays in pieces, and the decorators that compile loops."""
 
 import os
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 TINY = 1e-300  # added to a divisor that is zero only when what it divides is zero too
+PIECE = 200_000  # values handled at a time, which stay in the cache and bound temporary memory
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -19,6 +20,12 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
 }
+
+
+def pieces(count: int, each: int, size: int = PIECE) -> list[slice]:
+    """Slices that cover `count` items of `each` values, a piece at a time."""
+    step = max(1, size // max(each, 1))
+    return [slice(begin, begin + step) for begin in range(0, count, step)]
 
 
 class _OptionalCache(FunctionCache):

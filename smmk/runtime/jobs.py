@@ -82,9 +82,9 @@ class Jobs:
     def __exit__(self, *error: Any) -> None:
         self._stack.__exit__(*error)
 
-    def map(self, function: Callable[..., T], jobs: Sequence[tuple], later: int = 0) -> list[T]:
-        """Return `function(data, *job)` for each job; about `later` more jobs will follow."""
-        self._bar.total = self._bar.n + len(jobs) + later
+    def map(self, function: Callable[..., T], jobs: Sequence[tuple]) -> list[T]:
+        """Return `function(data, *job)` for each job."""
+        self._bar.total = self._bar.n + len(jobs)
 
         def counted(result: T) -> T:
             self._bar.update()

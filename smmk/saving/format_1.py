@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.layout import Layout
+from smmk.data.covariates import CovariateCode
+from smmk.data.layout import Layout
+from smmk.kernels.matrix_kernel import MatrixKernel
 from smmk.saving import format_2, schema
 
 _UNCHANGED = {
@@ -52,9 +52,9 @@ def build(name: str, old: dict[str, Any]) -> Any:
             return schema.build("validation", old | {"gain": np.inf})
         case "Member":
             penalty = schema.build("penalty", {"name": old["setting"]["penalty"]})
-            setting = schema.build("setting", old["setting"] | {"penalty": penalty})
+            setting = format_2.build("setting", old["setting"] | {"penalty": penalty})
             new = {"kind": old["setting"]["directions"], "function": old["scorer"]}
-            return schema.build("base model", old | new | {"setting": setting})
+            return format_2.build("base model", old | new | {"setting": setting})
         case "State":
             new = {
                 "models": [_model(fit["model"], fit["shares"]) for fit in old["fits"]],

@@ -1,44 +1,62 @@
 """Format 3: the records that a file may hold, and their fields. docs/limits.md describes it.
 
-These names are the format. A class or attribute may be renamed if this table follows; adding,
-dropping or changing the meaning of a field needs a new version and a migration.
+These names are the format. Adding, dropping or changing the meaning of a field needs a new version
+and a migration.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from smmk.calibration.ladder import Ladder
-from smmk.fitting import functions
-from smmk.fitting.base_model import BaseModel
-from smmk.fitting.imputation import Imputer
-from smmk.fitting.kernels.covariance import Covariance
-from smmk.fitting.kernels.matrix import MatrixKernel
-from smmk.fitting.kernels.pooled import Pooled
-from smmk.fitting.kernels.vector import VectorKernel
-from smmk.fitting.kernels.windows import Windows
-from smmk.fitting.penalties import PENALTIES, Penalty
-from smmk.fitting.setting import Setting
+from smmk.data.covariates import CovariateCode
+from smmk.data.layout import Layout
+from smmk.fit.base_model import BaseModel
+from smmk.fit.forms import FORMS, Form
+from smmk.fit.functions import LinearFunction
+from smmk.fit.penalties import PENALTIES, Penalty
+from smmk.fit.setting import Setting
+from smmk.fitted.model import Model
+from smmk.fitted.state import SampleState
+from smmk.fitted.validation import Validation
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, PermutationTest
-from smmk.inputs.covariates import CovariateCode
-from smmk.inputs.layout import Layout
-from smmk.inputs.side_covariates import SideCovariates
-from smmk.sampling.moves import SideDraws
-from smmk.sampling.posterior import Posterior
-from smmk.search.model import Model
-from smmk.search.state import State
-from smmk.search.tuner import Validation
+from smmk.kernels.covariance import Covariance
+from smmk.kernels.function import KernelFunction, LandmarkSide, SampleSide
+from smmk.kernels.matrix_kernel import MatrixKernel
+from smmk.kernels.pooled import Pooled
+from smmk.kernels.vector import VectorKernel
+from smmk.kernels.windows import Windows
+from smmk.link.ladder import Ladder
+from smmk.matrix.data.side_covariates import SideCovariates
+from smmk.matrix.function import EntryFunction
+from smmk.matrix.ladder.fit import LadderState
+from smmk.matrix.posterior.draws import Posterior
+from smmk.matrix.posterior.fit import PosteriorState
+from smmk.matrix.posterior.moves import SideDraws
+from smmk.prepare.bounds import Bounds
+from smmk.prepare.filling import Imputer
+from smmk.response.classes import Classes, Probabilities
+from smmk.response.numbers import Numbers
+from smmk.solvers.losses import LOSSES, Loss
 
 FORMAT_VERSION = 3
 
-# Each record's class, and its fields as "name in the file" or "name in the file=attribute".
+_OF_A_FIT = "layout n_samples response validations fingerprint parameters inference"
+# Each record's class, and its fields.
 _RECORDS: dict[str, tuple[type, str]] = {
-    "fit": (
-        State,
-        "models validations layout n_samples covariates classes class_counts grades "
-        "response_low=low response_span=span grouped constant spreads contributions probe "
-        "covariate_spreads imputer missing without_X usual_variance fingerprint folds "
-        "labels posterior side_covariates parameters inference",
+    "sample fit": (
+        SampleState,
+        f"{_OF_A_FIT} models covariates steps null_model grouped folds constant missing "
+        "usual_variance spreads covariate_spreads contributions probe",
     ),
+    "matrix ladder": (LadderState, f"{_OF_A_FIT} labels side_covariates models"),
+    "matrix posterior": (
+        PosteriorState,
+        f"{_OF_A_FIT} labels side_covariates posterior max_rank mean_score histories r_hat",
+    ),
+    "classes": (Classes, "labels counts grades"),
+    "probabilities": (Probabilities, "labels counts grades"),
+    "numbers": (Numbers, "low span given_levels"),
+    "bounds": (Bounds, "ends wild"),
     "layout": (Layout, "shape rows columns flat axes tabular features symmetric reordered"),
     "imputer": (Imputer, "centre spread unseen correlations symmetric"),
     "covariates": (CovariateCode, "columns levels means units"),
@@ -47,17 +65,17 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes fine"),
     "base model": (
         BaseModel,
-        "kind setting path function free objective gap converged history solver",
+        "setting directions engine path function free objective gap converged history solver",
     ),
-    "setting": (Setting, "rank loss kernel penalty support effects"),
+    "setting": (Setting, "rank loss kernel penalty support effects form"),
     "posterior": (Posterior, "sides links information symmetric n_chains"),
     "side draws": (SideDraws, "x coef spread shares"),
     "side covariates": (SideCovariates, "code scales terms"),
-    "linear function": (functions.LinearFunction, "coef offset completion"),
-    "entry function": (functions.EntryFunction, "left right offset symmetric"),
-    "kernel function": (functions.KernelFunction, "sides offset"),
-    "landmark side": (functions.LandmarkSide, "side kernel factor landmarks coef"),
-    "sample side": (functions.SampleSide, "side kernel factor samples duals coupling"),
+    "linear function": (LinearFunction, "coef offset completion"),
+    "entry function": (EntryFunction, "left right offset symmetric"),
+    "kernel function": (KernelFunction, "sides offset"),
+    "landmark side": (LandmarkSide, "side kernel factor landmarks coef"),
+    "sample side": (SampleSide, "side kernel factor samples duals coupling"),
     "matrix kernel": (
         MatrixKernel,
         "rows columns gamma degree coef0 n_landmarks bandwidth whole windows covariance along "
@@ -83,24 +101,30 @@ _RECORDS: dict[str, tuple[type, str]] = {
     ),
     "cross-validation": (CrossValidation, "scores observed predicted by_fold predictions"),
 }
+# These are saved by their names, a penalty with any values that it has.
+_NAMED: dict[str, tuple[Any, Mapping[str, Any]]] = {
+    "penalty": (Penalty, PENALTIES),
+    "loss": (Loss, LOSSES),
+    "form": (Form, FORMS),
+}
 _NAMES = {cls: name for name, (cls, _) in _RECORDS.items()}
-
-
-def _attributes(name: str) -> dict[str, str]:
-    return {field.split("=")[0]: field.split("=")[-1] for field in _RECORDS[name][1].split()}
 
 
 def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
     """The name and fields of the record for `value`, if it has one."""
-    if isinstance(value, Penalty):
-        return "penalty", {"name": value.name} | vars(value)
-    if (name := _NAMES.get(type(value))) is None:
+    for name, (cls, _) in _NAMED.items():
+        if isinstance(value, cls):
+            return name, {"name": value.name} | (vars(value) if cls is Penalty else {})
+    if type(value) not in _NAMES:
         return None
-    return name, {field: getattr(value, own) for field, own in _attributes(name).items()}
+    name = _NAMES[type(value)]
+    return name, {field: getattr(value, field) for field in _RECORDS[name][1].split()}
 
 
 def build(name: str, fields: dict[str, Any]) -> Any:
     """Only what is listed here is built, so a file can run no code."""
-    if name == "penalty":
-        return replace(PENALTIES[fields.pop("name")], **fields)
-    return _RECORDS[name][0](**{own: fields[field] for field, own in _attributes(name).items()})
+    if name in _NAMED:
+        known = _NAMED[name][1][fields.pop("name")]
+        return replace(known, **fields) if fields else known
+    cls, listed = _RECORDS[name]
+    return cls(**{field: fields[field] for field in listed.split()})

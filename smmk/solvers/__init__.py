@@ -25,7 +25,7 @@ class Solver:
 
     def solve(self, problem: Problem, start: Point, tol: float, rough: bool) -> Solution:
         """Solve to the relative gap `tol`; if `rough`, only until most of the gain is had."""
-        if problem.loss != "hinge":
+        if problem.loss.is_smooth:
             return solve_newton(problem, start, tol, rough)
         if self._osqp is not None:
             return _finished(problem, self._osqp.solve(problem, start, tol), tol)

@@ -1,166 +1,99 @@
-"""Margin losses. Each non-convex one is minimised by reweighting a convex one."""
+"""The table of losses. All that a solver, an engine or the search knows of one stands here."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from smmk.runtime.arrays import Array, compiled, inlined
+from smmk.runtime.arrays import Array
+from smmk.solvers.derivatives import (
+    Derivatives,
+    logistic_derivatives,
+    squared_derivatives,
+    squared_hinge_derivatives,
+)
 
-FLIP_RATE = 0.15
-_LEAST_EXPONENT = -40
+FLIP_RATE = 0.15  # the share of wrong labels that the robust loss expects
+_LEAST_SHARE = 1e-9  # stands for a class that a fold lacks
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loss:
     """A loss L(t) of the margin t.
 
-    For a non-convex loss, `weight(t0) * convex(t)` plus a constant touches L at t0 and lies
-    above it elsewhere, so lowering the one lowers the other.
+    A loss that is not convex is minimised by reweighting its `majorant`: `weight(t0)` times that,
+    plus a constant, touches L at t0 and lies above it elsewhere.
     """
 
-    value: Callable[[Array], Array]
-    convex: str
-    weight: Callable[[Array], Array] | None = None
+    name: str
+    value: Callable[[Array], Array] = field(repr=False)
+    derivatives: Derivatives | None = field(default=None, repr=False)
+    majorant: "Loss | None" = field(default=None, repr=False)
+    weight: Callable[[Array], Array] | None = field(default=None, repr=False)
+    # The best constant score for a mean. A loss without one learns only a single level set.
+    null_score: Callable[[Array], Array] | None = field(default=None, repr=False)
+    has_support_vectors: bool = False
+    learns_link: bool = False  # whether its scores pass through a link that is fitted with them
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Callable[[str], "Loss"], tuple[str]]:
+        return loss_named, (self.name,)
+
+    @property
+    def convex(self) -> "Loss":
+        """The loss of the convex problems that a fit solves."""
+        return self.majorant or self
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether those problems take Newton steps. The others are solved in the dual."""
+        return self.convex.derivatives is not None
+
+    @property
+    def is_likelihood(self) -> bool:
+        """Whether it is the logistic likelihood, under some link."""
+        return self.convex is LOGISTIC and self.weight is None
 
 
-def _logistic_value(margins: Array) -> Array:
-    return np.logaddexp(0, -margins)
+def _log_odds(means: Array) -> Array:
+    """Of two classes, or for several the scores of a softmax."""
+    means = np.clip(means, _LEAST_SHARE, 1 - _LEAST_SHARE)
+    return logit(means) if len(means) == 1 else np.log(means)
 
 
-def _unflipped(margins: Array) -> Array:
-    return (1 - 2 * FLIP_RATE) * expit(margins)
+def _chance_of_label(margins: Array) -> Array:
+    return FLIP_RATE + (1 - 2 * FLIP_RATE) * expit(margins)
 
+
+LOGISTIC = Loss(
+    "logistic", lambda t: np.logaddexp(0, -t), logistic_derivatives, null_score=_log_odds
+)
+HINGE = Loss("hinge", lambda t: np.maximum(1 - t, 0), has_support_vectors=True)
+SQUARED_HINGE = Loss(
+    "squared_hinge",
+    lambda t: np.maximum(1 - t, 0) ** 2,
+    squared_hinge_derivatives,
+    has_support_vectors=True,
+)
+SQUARED = Loss(
+    "squared", lambda t: (1 - t) ** 2, squared_derivatives, null_score=lambda means: 2 * means - 1
+)
+PSI = Loss("psi", lambda t: 2 * np.clip(1 - t, 0, 1), None, HINGE, lambda t: 2.0 * (t >= 0))
+ADAPTIVE = Loss("adaptive", LOGISTIC.value, None, LOGISTIC, null_score=_log_odds, learns_link=True)
+ROBUST = Loss(
+    "robust_logistic",
+    lambda t: -np.log(_chance_of_label(t) / (1 - FLIP_RATE)),
+    majorant=LOGISTIC,
+    weight=lambda t: 1 - FLIP_RATE / _chance_of_label(t),
+)
 
 LOSSES = {
-    "logistic": Loss(_logistic_value, "logistic"),
-    "hinge": Loss(lambda t: np.maximum(1 - t, 0), "hinge"),
-    "squared_hinge": Loss(lambda t: np.maximum(1 - t, 0) ** 2, "squared_hinge"),
-    "squared": Loss(lambda t: (1 - t) ** 2, "squared"),
-    "psi": Loss(lambda t: 2 * np.clip(1 - t, 0, 1), "hinge", lambda t: 2.0 * (t >= 0)),
-    "adaptive": Loss(_logistic_value, "logistic"),  # its tasks carry a `Warp`
-    "robust_logistic": Loss(
-        lambda t: -np.log((FLIP_RATE + _unflipped(t)) / (1 - FLIP_RATE)),
-        "logistic",
-        lambda t: 1 - FLIP_RATE / (FLIP_RATE + _unflipped(t)),
-    ),
+    loss.name: loss for loss in (LOGISTIC, HINGE, SQUARED_HINGE, SQUARED, PSI, ADAPTIVE, ROBUST)
 }
 
 
-def softmax_loss(scores: Array, targets: Array, weights: Array) -> tuple[Array, Array]:
-    """The weighted log loss of scores (..., outputs, n), and their probabilities.
-
-    A single output is the log odds of two classes. `scores` may be overwritten.
-    """
-    losses = -np.einsum("...kn,kn->...n", scores, targets)
-    # The floor keeps denormal numbers, which are very slow, out of later products.
-    if len(targets) == 1:
-        largest = np.maximum(scores, 0)
-        rest = np.exp(np.maximum(-largest, _LEAST_EXPONENT))
-    else:
-        largest, rest = scores.max(axis=-2, keepdims=True), np.zeros((), scores.dtype)
-    scores -= largest
-    p = np.exp(np.maximum(scores, _LEAST_EXPONENT, out=scores), out=scores)
-    total = p.sum(axis=-2, keepdims=True) + rest
-    p /= total
-    losses += (largest + np.log(total))[..., 0, :]
-    return (losses * weights).sum(axis=-1, dtype=float), p
-
-
-# Series coefficients, highest power first: exp(x), and atanh(x) / x in powers of x².
-_EXP = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-_ATANH = tuple(1 / np.arange(27.0, 0, -2))
-
-
-@inlined
-def _decay_and_softplus(size: float) -> tuple[float, float]:
-    """exp(-size) and log(1 + exp(-size)) by series, which vectorise where libm calls do not."""
-    small, decay = -min(size, 50.0) / 128, 0.0
-    for k in range(13):
-        decay = decay * small + _EXP[k]
-    for _ in range(7):
-        decay *= decay
-    ratio, series = decay / (2 + decay), 0.0
-    for k in range(14):
-        series = series * (ratio * ratio) + _ATANH[k]
-    return decay, 2 * ratio * series
-
-
-@compiled
-def _logistic(labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array) -> float:
-    total = 0.0
-    for i in range(len(scores)):
-        size = abs(scores[i])
-        decay, softplus = _decay_and_softplus(size)
-        sign = 1.0 if scores[i] > 0 else -1.0
-        # A label between -1 and 1 is a mixture of the two classes.
-        wrong, tail = (1 - sign * labels[i]) / 2, decay / (1 + decay)
-        total += costs[i] * (softplus + wrong * size)
-        slope[i] = costs[i] * sign * (wrong - tail)
-        curvature[i] = costs[i] * tail * (1 - tail)
-    return total
-
-
-@compiled
-def _squared_hinge(
-    labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array
-) -> float:
-    total = 0.0
-    for i in range(len(scores)):
-        shortfall = max(1 - labels[i] * scores[i], 0.0)
-        total += costs[i] * shortfall * shortfall
-        slope[i] = -2 * costs[i] * labels[i] * shortfall
-        curvature[i] = 2 * costs[i] * (shortfall > 0)
-    return total
-
-
-@compiled
-def _squared(labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array) -> float:
-    total = 0.0
-    for i in range(len(scores)):
-        error = scores[i] - labels[i]
-        total += costs[i] * error * error
-        slope[i], curvature[i] = 2 * costs[i] * error, 2 * costs[i]
-    return total
-
-
-# Each returns the total loss, and writes its first two derivatives in the scores.
-DERIVATIVES = {"logistic": _logistic, "squared_hinge": _squared_hinge, "squared": _squared}
-
-
-@compiled
-def _look_up(
-    scores: Array, start: float, step: float, table: Array, values: Array, slopes: Array
-) -> None:
-    for i in range(len(scores)):
-        position = (scores[i] - start) / step
-        k = int(min(max(position, 0.0), len(table) - 2.0))
-        rise = table[k + 1] - table[k]
-        values[i], slopes[i] = table[k] + (position - k) * rise, rise / step
-
-
-@dataclass(frozen=True)
-class Warp:
-    """The logistic loss of h(score), for an increasing h tabulated at start + k * step."""
-
-    start: float
-    step: float
-    table: Array
-
-    def look_up(self, scores: Array) -> tuple[Array, Array]:
-        """h and its slope."""
-        logits, rates = np.empty((2, len(scores)))
-        _look_up(scores, self.start, self.step, self.table, logits, rates)
-        return logits, rates
-
-    def __call__(
-        self, labels: Array, costs: Array, scores: Array, slope: Array, curvature: Array
-    ) -> float:
-        """Like the functions in `DERIVATIVES`, with the expected curvature (Fisher scoring)."""
-        logits, rates = self.look_up(scores)
-        total = _logistic(labels, costs, logits, slope, curvature)
-        slope *= rates
-        curvature *= rates * rates
-        return total
+def loss_named(name: str) -> Loss:
+    return LOSSES[name]

@@ -4,7 +4,6 @@ import numpy as np
 
 from smmk.runtime.arrays import Array
 from smmk.runtime.parallel import in_slices, stop_if_interrupted
-from smmk.solvers.losses import DERIVATIVES
 from smmk.solvers.problem import Point, Problem, Solution
 
 MAX_ITERATIONS = 200
@@ -15,7 +14,8 @@ def solve_newton(problem: Problem, start: Point, tol: float, rough: bool) -> Sol
     """Stop when the Newton decrement is below `tol`, or after one full step if `rough`."""
     width, negligible = len(start.weights), problem.negligible
     weights, free, scores = start.weights, start.free, problem.scores(start)
-    derivatives = problem.warp or DERIVATIVES[problem.loss]
+    derivatives = problem.warp or problem.loss.derivatives
+    assert derivatives is not None
     slope, curvature = np.empty_like(scores), np.empty_like(scores)
 
     def total_loss(at: Array) -> float:

@@ -6,7 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from smmk.runtime.arrays import TINY, Array
-from smmk.solvers.losses import Warp
+from smmk.solvers.derivatives import Warp
+from smmk.solvers.losses import Loss
 
 
 class Features(Protocol):
@@ -73,7 +74,7 @@ class Problem:
     offset: Array
     labels: Array
     costs: Array
-    loss: str
+    loss: Loss
     warp: Warp | None = None
 
     def scores(self, point: Point) -> Array:

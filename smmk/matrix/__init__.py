@@ -1,0 +1,1 @@
+"""One matrix: its reader, its two kinds of fit, and their validation."""

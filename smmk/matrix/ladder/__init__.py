@@ -1,0 +1,1 @@
+"""The published ladder of classifiers, on the entries of one matrix."""

@@ -1,0 +1,1 @@
+"""The kinds of response. Each owns its encoding, its null model and its measures."""

@@ -1,1 +1,0 @@
-"""Cross-validation: folds, racing and stacking."""

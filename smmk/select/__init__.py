@@ -1,0 +1,1 @@
+"""The search: folds, proposals, paths and stacking."""
