@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 CURRENT_R = $(CURDIR)/.venv-r
 
-.PHONY: demo test lint api docs vignettes benchmarks r-package test-current-r test-lower-bounds test-release
+.PHONY: demo test lint api docs vignettes scoreboard benchmarks r-package test-current-r test-lower-bounds test-release
 
 demo: $(VENV)/.has-base
 	$(BIN)/python vignettes/demo.py
@@ -30,8 +30,12 @@ vignettes: $(VENV)/.has-vignettes $(VENV)/.has-r
 			--output $${script%.py} --NbConvertApp.output_files_dir=figures || exit; done
 
 # DATA may name a folder of further .npz data sets.
+scoreboard: $(VENV)/.has-benchmarks
+	$(BIN)/python benchmarks/scoreboard.py $(if $(DATA),--data $(DATA))
+
 benchmarks: $(VENV)/.has-benchmarks
-	for name in core kernels probabilities default_fit signals matrices study inference missing sizes; do \
+	$(BIN)/python benchmarks/scoreboard.py --check --write $(if $(DATA),--data $(DATA))
+	for name in core kernels default_fit matrices study inference sizes; do \
 		$(BIN)/python benchmarks/$$name.py --write $(if $(DATA),--data $(DATA)) || exit; done
 	mkdir -p build/library
 	R CMD INSTALL -l build/library R

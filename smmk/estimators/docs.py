@@ -32,7 +32,8 @@ _PARAMETERS = {
         refits the score against its estimated link.""",
     "directions": """"separate", "shared", "turning", list or "auto"
         "separate" is the published method, with one B a level. "shared" has one score, and
-        thresholds from out-of-fold scores. "turning" adds a second score that tilts the levels.""",
+        thresholds from out-of-fold scores. "turning" adds a second score that tilts the levels.
+        "auto" is "shared"; for one matrix, it tries "separate" too.""",
     "kernel": """str, MatrixKernel, list or "auto"
         "linear"; "rbf", "poly" or "laplacian", on both the rows and the columns; or for signals
         "windows" or "covariance". "auto" screens kernels of all these kinds, and averages the
@@ -97,14 +98,15 @@ _PARAMETERS = {
 _ATTRIBUTES = {
     "classes_": """array of shape (classes,)
         The labels. With two, the second is the event.""",
-    "coef_": """array of shape (d1, d2), or (H - 1, d1, d2) for a ladder
-        B, for a linear model. With three or more classes, the coefficients, importances and
-        loadings gain a first axis for the class. After an (n, d) table, it is (d,) or has a line
-        for each level and class.""",
+    "coef_": """array of shape (d1, d2)
+        B, for a linear model; (H - 1, d1, d2) with separate or turning directions. With three or
+        more classes, the coefficients, importances and loadings gain a first axis for the class.
+        After an (n, d) table, it is (d,) or has a line for each level and class.""",
     "intercept_": """float, or array of shape (H - 1,) for a ladder
         b.""",
-    "covariate_coef_": """array of shape (q,), or (H - 1, q) for a ladder
-        The covariates' effects, in the order of `covariate_names_`.""",
+    "covariate_coef_": """array of shape (q,)
+        The covariates' effects, in the order of `covariate_names_`; (H - 1, q) with separate or
+        turning directions.""",
     "covariate_names_": """list of str
         A name for each covariate's column, and for each indicator.""",
     "row_importances_, column_importances_": """arrays of shape (d1,) and (d2,)
@@ -114,10 +116,10 @@ _ATTRIBUTES = {
     "levels_": """array of shape (H - 1,)
         The ladder's levels, in the units of the response.""",
     "H_, directions_": """int, str
-        The values that the fit has.""",
+        The values that a ladder has.""",
     "rank_, lam_, loss_": """int, float, str
         For an average, the λ and loss of its largest part, and the rank that its parts add up to
-        (with kernels, that of the largest). For a posterior, only the rank is a setting.""",
+        (with kernels, that of the largest). A posterior has only the rank.""",
     "kernel_, support_": """MatrixKernel, (int, int) or None
         Those of the largest part.""",
     "kernel_shares_": """Series

@@ -35,6 +35,7 @@ class LevelSetRegressor(RegressorMixin, InferringEstimator, LadderEstimator):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from smmk.datasets import make_low_rank
     >>> data = make_low_rank(n_samples=300, shape=(8, 6), rank=1, random_state=0)
     >>> y = np.tanh(2 * data.score)

@@ -131,6 +131,25 @@ stopifnot(grepl("fitted with weights", refusal))
 """
 
 
-def test_fits_saved_by_the_first_release_open(library):
+SECOND_FITS = """
+library(smmk)
+old <- readRDS("fits-v2.rds")
+risks <- predict(old$fit, old$X, covariates = old$people["age"], type = "response")
+stopifnot(
+  all.equal(risks, old$predicted),
+  all.equal(coef(old$fit), old$coef),
+  all.equal(coef_table(old$fit)[names(old$table)], old$table),
+  all.equal(confint(old$fit), old$limits),
+  nrow(cross_validate(old$fit, old$X)$cross_validation$scores) > 0,
+  all.equal(fitted(old$votes), old$fitted),
+  all.equal(predict(old$votes, newdata = c(old$votes$y$values[1, 1:8], rep(NA, 7))), old$new),
+  grepl("Draws", summary(old$votes)$text),
+  is.na(generics::glance(old$votes)$lam)
+)
+"""
+
+
+@pytest.mark.parametrize("script", [OLD_FITS, SECOND_FITS], ids=["format 1", "format 2"])
+def test_fits_saved_by_earlier_releases_open(library, script):
     needs_r("generics")
-    run("Rscript", "-e", OLD_FITS, cwd=ROOT / "tests" / "saved", R_LIBS=library)
+    run("Rscript", "-e", script, cwd=ROOT / "tests" / "saved", R_LIBS=library)

@@ -77,7 +77,7 @@ def test_swapping_the_labels_gives_one_minus_p(problem, loss, directions):
         "loss": loss,
         "directions": directions,
         "rule": "interpolate",
-        "cv": 3,
+        "cv": np.arange(len(y)) % 3,
         "random_state": 0,
     }
     p, q = (

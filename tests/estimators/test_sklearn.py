@@ -29,8 +29,9 @@ TUNED = {"loss": "logistic", "directions": "shared", "cv": 3, "n_jobs": 1}
         MatrixClassifier(**EXACT),
         LevelSetClassifier(**LADDER, rule="interpolate"),
         LevelSetRegressor(**LADDER),
-        LevelSetClassifier(**TUNED),
-        LevelSetRegressor(**TUNED),
+        MatrixClassifier(),
+        LevelSetClassifier(),
+        LevelSetRegressor(),
         MatrixScaler(),
     ],
 )

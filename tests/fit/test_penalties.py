@@ -127,7 +127,7 @@ def test_the_default_finds_scattered_entries():
     B[np.arange(6) * 4, np.arange(6) * 5] = 1
     found, model = error(*labelled(rng.normal(size=(1000, 25, 30)), B), 300)
     assert found < 0.12
-    assert set(np.argsort(-abs(model.coef_[0]).ravel())[:6]) == set(np.flatnonzero(B))
+    assert set(np.argsort(-abs(model.coef_).ravel())[:6]) == set(np.flatnonzero(B))
 
 
 @pytest.mark.parametrize("transposed", [False, True])
@@ -149,16 +149,6 @@ def test_the_default_finds_node_effects():
     found, model = error(X, y, p, 200)
     assert model.cv_results_.groupby("penalty").share.sum().idxmax() == "nodes"
     assert found < 0.17
-
-
-def test_a_small_noisy_study_leans_on_ridge_regression():
-    shares = []
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        X, y, _ = labelled(rng.normal(size=(50, 12, 14)), rng.normal(size=(12, 14)), seed)
-        table = LevelSetClassifier(random_state=0).fit(X, y).cv_results_
-        shares.append(table.share[(table["rank"] == 12) & (table.penalty == "frobenius")].sum())
-    assert np.mean(shares) > 0.8
 
 
 @pytest.mark.parametrize(

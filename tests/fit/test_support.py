@@ -28,7 +28,7 @@ def test_recovers_the_support_and_is_optimal_on_it(loss):
 def test_support_is_tuned():
     data = make_low_rank(800, (15, 12), 1, support=(3, 5), random_state=0)
     model = LevelSetClassifier(rank=1, support="auto", random_state=0).fit(data.X, data.y)
-    assert support(model.coef_[0]) == support(data.B)
+    assert support(model.coef_) == support(data.B)
 
 
 def test_every_level_obeys_the_support(data):

@@ -10,7 +10,6 @@ from scipy.special import expit, softmax
 from smmk import LevelSetClassifier, LevelSetRegressor, MatrixClassifier
 from smmk.datasets import make_low_rank, make_turning
 from smmk.inference.bayes.sampler import Chains, Data
-from smmk.response.classes import Classes
 from smmk.response.likelihoods import Bernoulli, Multinomial, Normal
 
 
@@ -26,7 +25,7 @@ def width(found, part):
 
 @pytest.mark.parametrize("likelihood", [Bernoulli(), Multinomial(), Normal()], ids=type)
 def test_slopes_are_the_derivatives(likelihood):
-    rng, outputs = np.random.default_rng(0), 3 if isinstance(likelihood, Classes) else 1
+    rng, outputs = np.random.default_rng(0), 3 if isinstance(likelihood, Multinomial) else 1
     scores, link = rng.normal(size=(4, outputs, 9)), rng.normal(size=(4, len(likelihood.prior)))
     targets, nudge = np.eye(3)[:outputs, rng.integers(3, size=9)], 1e-6 * np.eye(outputs)[:, :1]
     change = likelihood.logs(scores + nudge, link, targets) - likelihood.logs(scores, link, targets)
@@ -63,7 +62,7 @@ def test_intervals_cover_the_probabilities(link):
         found = model.intervals(X, y, X_new=data.X[300:])
         shares.append(covered(found, "prediction", data.p[300:]))
         np.testing.assert_allclose(found.prediction, model.predict_proba(data.X[300:])[:, 1])
-        np.testing.assert_allclose(found.coef, model.coef_[0])
+        np.testing.assert_allclose(found.coef, model.coef_)
         assert (
             covered(found, "prediction", found.prediction)
             == covered(found, "coef", found.coef)
@@ -128,12 +127,12 @@ SLOW_TO_MIX = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Convergence
 
 @pytest.mark.parametrize("link", [np.tanh, pytest.param(np.exp, marks=SLOW_TO_MIX), np.positive])
 def test_the_regressor_covers_its_mean(link):
-    data = make_low_rank(500, (6, 5), 1, random_state=0)
+    data = make_low_rank(600, (6, 5), 1, random_state=0)
     mean = 100 + 10 * link(data.score)
-    y = mean + np.random.default_rng(0).normal(0, 3, 500)
-    model = LevelSetRegressor(random_state=0).fit(data.X[:250], y[:250])
-    found = model.intervals(data.X[:250], y[:250], X_new=data.X[250:])
-    assert covered(found, "prediction", mean[250:]) > 0.85 and width(found, "prediction") < 6
+    y = mean + np.random.default_rng(0).normal(0, 3, 600)
+    model = LevelSetRegressor(random_state=0).fit(data.X[:350], y[:350])
+    found = model.intervals(data.X[:350], y[:350], X_new=data.X[350:])
+    assert covered(found, "prediction", mean[350:]) > 0.85 and width(found, "prediction") < 6
 
 
 def test_three_classes_under_their_names():

@@ -10,7 +10,7 @@ from smmk.link.ladder import Ladder
 
 
 def margins(model, X):
-    return np.einsum("nst,hst->nh", X, model.coef_) + model.intercept_
+    return np.tensordot(X, model.coef_, ([1, 2], [-2, -1])).reshape(len(X), -1) + model.intercept_
 
 
 def test_each_level_solves_its_weighted_problem(data):

@@ -219,7 +219,7 @@ def test_coordinates_recover_the_true_score(options):
     scores = (rows.drop(columns="effect") @ columns.drop(columns="effect").T).add(columns.effect)
     scores = scores.add(rows.effect, axis=0).to_numpy().ravel()
     assert np.corrcoef(scores, np.log(data.P / (1 - data.P)).ravel())[0, 1] > 0.88
-    np.testing.assert_allclose(np.ptp(scores - fitted.coef_[0].ravel()), 0, atol=0.02)
+    np.testing.assert_allclose(np.ptp(scores - fitted.coef_.ravel()), 0, atol=0.02)
 
 
 def test_numbered_covariates_are_never_paired_with_the_wrong_rows(survey):

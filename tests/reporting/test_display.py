@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from examples import MAKERS, X, Y, example, labels
 
-from smmk import plots
+from smmk import LevelSetClassifier, plots
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +52,7 @@ def test_importance_and_convergence_plots(kind):
 
 @pytest.mark.parametrize("over", ["lam", "rank", "H"])
 def test_cross_validation_curves(over):
-    model = example("tuned")
+    model = LevelSetClassifier(H=[5, 20], random_state=0).fit(X, labels)
     points = np.concatenate(
         [bars.lines[0].get_ydata() for bars in plots.plot_cv(model, over).containers]
     )

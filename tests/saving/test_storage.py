@@ -41,8 +41,10 @@ def test_files_of_every_released_format_open(kind, tmp_path):
         np.testing.assert_allclose(output(model), np.load(path.with_suffix(".npy")), atol=1e-8)
         # The layout of a summary may change, but not what it says of the fit.
         then = set(path.with_suffix(".txt").read_text().split())
-        said = [base.lam for base in model.state_.models[0].base_models[:3]]
-        said = model.cv_results_.cv_loss if kind == "posterior" else said
+        if kind == "posterior":
+            said = model.cv_results_.cv_loss
+        else:
+            said = [base.lam for base in model.state_.models[0].base_models[:3]]
         assert {f"{value:.4g}" for value in said} <= then
         for table in model.summary().tables:
             if "Leading entries" in table and not model.state_.symmetric:

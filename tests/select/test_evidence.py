@@ -21,7 +21,7 @@ def test_a_covariate_is_not_shrunk_with_noise(seed, options):
     y = rng.random(200) < expit(0.5e-4 * z[:, 0])
     model = LevelSetClassifier(random_state=0, **options).fit(X, y, covariates=z)
     peer = LogisticRegression(C=np.inf).fit(z / 1e4, y)
-    assert model.covariate_coef_[0] == pytest.approx(peer.coef_[0] / 1e4, rel=0.08)
+    assert model.covariate_coef_ == pytest.approx(peer.coef_[0] / 1e4, rel=0.08)
     assert abs(model.predict_proba(X, z) - peer.predict_proba(z / 1e4)).mean() < 0.05
 
 
@@ -31,8 +31,8 @@ def test_a_confounder_and_x_get_their_own_effects():
     X[:, 1, 1] += age
     y = rng.logistic(size=3000) < 1.5 * X[:, 1, 1] - age
     model = LevelSetClassifier(random_state=0).fit(X, y, covariates=age)
-    assert model.covariate_coef_[0] == pytest.approx([-1], abs=0.15)
-    np.testing.assert_allclose(model.coef_[0], np.diag([0, 1.5, 0]), atol=0.2)
+    assert model.covariate_coef_ == pytest.approx([-1], abs=0.15)
+    np.testing.assert_allclose(model.coef_, np.diag([0, 1.5, 0]), atol=0.2)
 
 
 @pytest.mark.parametrize("rare", ["a", "z"], ids=["the reference", "another level"])

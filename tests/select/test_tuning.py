@@ -37,9 +37,9 @@ def test_default_is_close_to_the_truth(link, bound):
 
 def test_turning_level_sets_are_followed():
     data = make_turning(4000, (8, 8), random_state=0)
-    tuned, model = error(data, 2000)
-    assert model.directions_ == "turning"
-    assert tuned < 0.7 * error(data, 2000, directions="shared")[0]
+    shared, model = error(data, 2000)
+    assert model.directions_ == "shared"  # the default never turns, so it always has intervals
+    assert error(data, 2000, directions="turning")[0] < 0.7 * shared
 
 
 def test_noise_gives_the_base_rate():
@@ -69,9 +69,9 @@ def test_average_is_described_by_its_coefficients(data):
     assert (
         model.cv_results_.share > 0
     ).sum() > 1 and model.cv_results_.share.sum() == pytest.approx(1)
-    count = (np.einsum("nst,hst->nh", data.X, model.coef_) + model.intercept_ > 0).sum(axis=1)
+    count = (np.tensordot(data.X, model.coef_)[:, None] + model.intercept_ > 0).sum(axis=1)
     assert (np.floor(model.predict_proba(data.X)[:, 1] * model.H_) == count).all()
-    assert np.linalg.matrix_rank(model.coef_[0]) <= model.rank_
+    assert np.linalg.matrix_rank(model.coef_) <= model.rank_
 
 
 @pytest.mark.parametrize("rank", [1, [1, 2]])
@@ -207,7 +207,7 @@ def test_tiny_samples_work_or_say_what_is_lacking(data):
 def test_shared_coefficients_are_about_log_odds():
     data = make_low_rank(3000, (4, 4), 1, random_state=0)
     model = LevelSetClassifier(lam=0.3, random_state=0).fit(data.X, data.y)
-    np.testing.assert_allclose(model.coef_[0], 3 * data.B, atol=0.25)
+    np.testing.assert_allclose(model.coef_, 3 * data.B, atol=0.25)
 
 
 def test_a_single_validation_split(data):
