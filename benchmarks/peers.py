@@ -3,6 +3,9 @@
 Each peer takes a study, and returns a probability for each class, or the mean of a number.
 """
 
+from functools import partial
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from aeon.transformations.collection.convolution_based import MiniRocket
@@ -24,7 +27,7 @@ from sklearn.preprocessing import FunctionTransformer, QuantileTransformer, Stan
 from sklearn.svm import SVC
 
 _SHORTEST = 9  # MiniRocket's filters
-_SLOW = 2e6  # values of X, beyond which the lasso and the SVC take minutes, and have never led
+_SLOW = 2e6  # values of X, beyond which the lasso, SVC and flat trees take minutes, and never led
 
 
 def _folds(study):
@@ -96,12 +99,16 @@ def _ranked():
     return QuantileTransformer(n_quantiles=200), StandardScaler()
 
 
-def _extra_trees(study, features):
-    trees = ExtraTreesRegressor if study.is_regression else ExtraTreesClassifier
-    grid = {"max_features": ["sqrt", 0.3][: 1 + (study.X.size < _SLOW)], "min_samples_leaf": [1, 4]}
-    return _predicted(
-        study, _searched(study, trees(200, random_state=0), grid), features, SimpleImputer()
-    )
+def _extra_trees(name, features):
+    """Each set-up is a peer of its own, so the best one on the test data counts."""
+
+    def trees(study, share, leaf):
+        kind = ExtraTreesRegressor if study.is_regression else ExtraTreesClassifier
+        model = kind(200, max_features=share, min_samples_leaf=leaf, random_state=0)
+        return _predicted(study, model, features, SimpleImputer())
+
+    setups = product(["sqrt", 0.3], [1, 4])
+    return {f"{name} ({s}, {leaf})": partial(trees, share=s, leaf=leaf) for s, leaf in setups}
 
 
 def _searched(study, model, grid):
@@ -211,7 +218,8 @@ def peers_for(study, real):
         found["lasso"] = _lasso
     if study.rank is not None:
         return found | {"low-rank oracle": _oracle}
-    found["extra trees"] = lambda s: _extra_trees(s, entries)
+    if quick:
+        found |= _extra_trees("extra trees", entries)
     found["summaries, ridge"] = lambda s: _ridge(s, summaries, *_ranked())
     found["summaries, LightGBM"] = lambda s: lightgbm(s, summaries)
     if not real:
@@ -223,7 +231,7 @@ def peers_for(study, real):
         "mean logs, ridge": lambda s: _ridge(
             s, lambda X: np.nanmean(_signed_log(X), 2), _OneUnit()
         ),
-        "summaries, extra trees": lambda s: _extra_trees(s, summaries),
+        **_extra_trees("summaries, extra trees", summaries),
         "LightGBM": lambda s: lightgbm(s, entries),
     }
     if quick and not study.is_regression:

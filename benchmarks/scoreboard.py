@@ -35,7 +35,11 @@ def table(lines, references):
         for model, found in own.groupby("model", sort=False):
             name, other, *seconds = references[problem, model]
             value, error = ratio(found.loss.to_numpy(), other)
-            row |= {"best peer": name, "its loss": np.mean(other)} if not seconds else {}
+            row |= (
+                {"best peer": name.split(" (")[0], "its loss": np.mean(other)}
+                if not seconds
+                else {}
+            )
             row[model] = f"{value:.3f} ({error:.3f})"
             row[f"{model}, s"] = found.seconds.mean() / (seconds[0] if seconds else 1)
             ratios.append(

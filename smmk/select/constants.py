@@ -46,6 +46,7 @@ TEMPER = 0.2
 SHARE_SD = 0.35  # of a share around its prior mean, if that mean is 1
 FREE_AT = 5000  # samples from which any share may move as far as that
 
-# Trust. On noise, the best model of a search gains up to about CHANCE in held-out log likelihood.
-# Few independent samples allow larger flukes, and each fluke then does more harm.
-CHANCE, CHANCE_OF_FEW = 2.5, 100.0
+# Trust
+
+CHANCE = 2.5  # about the most that a search gains on noise, in held-out log likelihood
+FEW = 70  # independent samples, below which flukes grow larger and do more harm

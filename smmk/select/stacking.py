@@ -8,7 +8,7 @@ from scipy.special import softmax
 from smmk.link.calibration import spread_of
 from smmk.link.held_out import HeldOut
 from smmk.runtime.arrays import Array
-from smmk.select.constants import CHANCE, CHANCE_OF_FEW, FREE_AT, SHARE_SD, TEMPER
+from smmk.select.constants import CHANCE, FEW, FREE_AT, SHARE_SD, TEMPER
 from smmk.solvers.regression import Regression, regress, smoothed
 
 
@@ -59,5 +59,5 @@ def evidence(held_out: HeldOut, scores: Array) -> tuple[float, float]:
         fit.means(columns, even.free),
         rows,
     )
-    chance = CHANCE + CHANCE_OF_FEW / held_out.effective_size(columns[0].T)
+    chance = CHANCE + (FEW / held_out.effective_size(columns[0].T)) ** 2
     return gain, float(np.tanh(gain / chance))
