@@ -61,6 +61,7 @@ tidy.smmk <- function(x, label = NULL, conf.int = FALSE, conf.level = 0.95, expo
 #' @exportS3Method generics::glance
 glance.smmk <- function(x, ...) {
   refuse_dots(...)
+  if (identical(x$method, "posterior")) x[c("H", "directions")] <- NULL
   parts <- x$parts
   single <- nrow(parts) == 1
   model <- paste0(parts$model, ifelse(is.na(parts$loss), "", paste0(", ", parts$loss)))

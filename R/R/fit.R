@@ -26,9 +26,9 @@
 #'   `"covariance"`; a [matrix_kernel()]; a list of these; or `"auto"`.
 #' @param support `c(s1, s2)` for at most that many non-zero rows and columns of B, a list of such
 #'   pairs, or `"auto"`.
-#' @param covariates Unpenalised covariates: a one-sided formula such as `~ scale(age) * sex`, or
-#'   a data frame with a row for each matrix. A formula is evaluated for new data as in
-#'   [stats::lm()]. A missing value is an error.
+#' @param covariates Covariates, which `lam` does not penalise: a one-sided formula such as
+#'   `~ scale(age) * sex`, or a data frame with a row for each matrix. A formula is evaluated for
+#'   new data as in [stats::lm()]. A missing value is an error.
 #' @param weights Sample weights, zero or more. Their scale is immaterial, unless they make X and y
 #'   a table of counts.
 #' @param groups Labels of samples that must stay in one fold, such as a subject's scans.

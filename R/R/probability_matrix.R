@@ -15,6 +15,7 @@
 #'     the two values of the vertices' `type`, those with `FALSE` or the lesser value are the rows;
 #'   * an edge list: the columns `from` and `to`, or two columns of text. It is read as a graph, and
 #'     needs `symmetric`. Factor levels can name nodes that have no edges.
+#' @param directions `"separate"` (the published method, one matrix a level) or `"shared"`.
 #' @inheritParams smmk
 #' @param symmetric Whether Y is an undirected network: `TRUE`, `FALSE`, or `"auto"` to look at Y.
 #' @param effects Whether a ladder has row and column effects: `TRUE`, `FALSE` or `"auto"`.

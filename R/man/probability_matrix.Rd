@@ -46,8 +46,7 @@ needs \code{symmetric}. Factor levels can name nodes that have no edges.
 \item{loss}{\code{"hinge"}, \code{"logistic"}, \code{"squared"}, \code{"squared_hinge"}, \code{"psi"},
 \code{"robust_logistic"} or, for shared directions, \code{"adaptive"}.}
 
-\item{directions}{\code{"separate"} (the published method, one B a level), \code{"shared"} (one score) or
-\code{"turning"} (a second score tilts the levels).}
+\item{directions}{\code{"separate"} (the published method, one matrix a level) or \code{"shared"}.}
 
 \item{symmetric}{Whether Y is an undirected network: \code{TRUE}, \code{FALSE}, or \code{"auto"} to look at Y.}
 

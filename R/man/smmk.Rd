@@ -70,9 +70,9 @@ is used. \code{smmk()} takes other numbers as a continuous response.}
 \item{support}{\code{c(s1, s2)} for at most that many non-zero rows and columns of B, a list of such
 pairs, or \code{"auto"}.}
 
-\item{covariates}{Unpenalised covariates: a one-sided formula such as \code{~ scale(age) * sex}, or
-a data frame with a row for each matrix. A formula is evaluated for new data as in
-\code{\link[stats:lm]{stats::lm()}}. A missing value is an error.}
+\item{covariates}{Covariates, which \code{lam} does not penalise: a one-sided formula such as
+\code{~ scale(age) * sex}, or a data frame with a row for each matrix. A formula is evaluated for
+new data as in \code{\link[stats:lm]{stats::lm()}}. A missing value is an error.}
 
 \item{weights}{Sample weights, zero or more. Their scale is immaterial, unless they make X and y
 a table of counts.}

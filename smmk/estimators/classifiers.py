@@ -145,7 +145,8 @@ class LevelSetClassifier(_Classifier, LadderEstimator):
         """(n, H - 1), or (n, classes, H - 1): f_h(X), positive where p(X) is above level h.
 
         For a linear model and a complete matrix it is ⟨`coef_`, X⟩ + `covariate_coef_` · z +
-        `intercept_`. For classes in one softmax, the log of the others' summed odds is taken off.
+        `intercept_`. For classes in one softmax, the log of the others' summed odds is taken off;
+        their scores have the intercepts `score_intercept_`.
         """
         return self._margins(X, covariates)
 

@@ -33,7 +33,7 @@ _PARAMETERS = {
     "directions": """"separate", "shared", "turning", list or "auto"
         "separate" is the published method, with one B a level. "shared" has one score, and
         thresholds from out-of-fold scores. "turning" adds a second score that tilts the levels.
-        "auto" is "shared"; for one matrix, it tries "separate" too.""",
+        "auto" is "shared"; one matrix tries "separate" too, and cannot turn.""",
     "kernel": """str, MatrixKernel, list or "auto"
         "linear"; "rbf", "poly" or "laplacian", on both the rows and the columns; or for signals
         "windows" or "covariance". "auto" screens kernels of all these kinds, and averages the
@@ -101,9 +101,12 @@ _ATTRIBUTES = {
     "coef_": """array of shape (d1, d2)
         B, for a linear model; (H - 1, d1, d2) with separate or turning directions. With three or
         more classes, the coefficients, importances and loadings gain a first axis for the class.
-        After an (n, d) table, it is (d,) or has a line for each level and class.""",
+        After an (n, d) table, it is (d,) or has a line for each B.""",
     "intercept_": """float, or array of shape (H - 1,) for a ladder
-        b.""",
+        b; for a ladder, b less each level's threshold.""",
+    "score_intercept_": """float, or array of shape (classes,)
+        b alone: the score is ⟨`coef_`, X⟩ + `covariate_coef_` · z + b. With separate
+        directions, it is that of the middle level.""",
     "covariate_coef_": """array of shape (q,)
         The covariates' effects, in the order of `covariate_names_`; (H - 1, q) with separate or
         turning directions.""",

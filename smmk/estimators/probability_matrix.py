@@ -96,6 +96,8 @@ class ProbabilityMatrix(LadderEstimator):
         return self.state_
 
     def _choices(self) -> dict[str, Any]:
+        if "turning" in np.ravel(np.array(self.directions, object)):
+            raise ValueError("A probability matrix takes directions='shared' or 'separate'.")
         return super()._choices() | {"effects": self.effects}
 
     def _report(self, first: int = 0) -> Report:

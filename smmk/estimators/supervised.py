@@ -186,6 +186,11 @@ class SupervisedEstimator(Estimator):
         return self._per_output(lambda model: model.covariate_coefficients())
 
     @property
+    def score_intercept_(self) -> Any:
+        """b, before any level's threshold is taken off."""
+        return self._per_output(lambda model: float(model.free()[0, model.main_score]))
+
+    @property
     def covariate_names_(self) -> list[str]:
         """The encoded covariates, such as "age" and "sex[male]"."""
         return self._state.covariates.names

@@ -114,6 +114,10 @@ def cv_curves(validation: Validation, over: str) -> pd.DataFrame:
     if over not in ("lam", "rank", "H"):
         raise ValueError(f"over must be 'lam', 'rank' or 'H'; got {over!r}.")
     table = validation.table
+    if "lam" not in table:
+        raise ValueError("A posterior has no search to plot. For one, use method='ladder'.")
+    if over == "H" and not table.H.any():
+        raise ValueError("Only ladders have levels.")
     names = table.loss + ", " + table.penalty + ", rank " + table["rank"].astype(str)
     for column in ("kernel", "support", "effects", "kind"):
         unusual = table[column] != table[column].iloc[0]

@@ -144,7 +144,7 @@ stopifnot(
   all.equal(fitted(old$votes), old$fitted),
   all.equal(predict(old$votes, newdata = c(old$votes$y$values[1, 1:8], rep(NA, 7))), old$new),
   grepl("Draws", summary(old$votes)$text),
-  is.na(generics::glance(old$votes)$lam)
+  is.na(generics::glance(old$votes)[c("lam", "H", "directions")])
 )
 """
 

@@ -79,6 +79,7 @@ def test_plots_say_what_they_lack():
         (plots.plot_coefficients, "exact", "importances"),
         (plots.plot_coefficients, "classes", "label="),
         (plots.plot_cv, "separate", "fixed"),
+        (plots.plot_cv, "posterior", "no search"),
         (plots.plot_reliability, "tuned", "held-out"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -101,3 +101,12 @@ def test_one_search_scores_all_the_classes(data, scoring):
 def test_too_many_effects_for_one_search_are_refused(grades):
     with pytest.raises(ValueError, match="2,495 effects"):
         LevelSetClassifier().fit(*grades, covariates=pd.Categorical(np.arange(3400) % 500))
+
+
+def test_the_margins_of_several_classes_follow_from_the_public_attributes():
+    X = np.random.default_rng(0).normal(size=(200, 4, 3))
+    model = LevelSetClassifier(random_state=0).fit(X, X[:, 0].argmax(axis=1))
+    parts = np.tensordot(X, model.coef_, ([1, 2], [1, 2]))
+    others = np.log(np.exp(parts + model.score_intercept_) @ (1 - np.eye(3)))
+    expected = (parts - others)[:, :, None] + model.intercept_
+    np.testing.assert_allclose(model.level_margins(X), expected, atol=1e-8)
