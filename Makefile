@@ -1,9 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-CURRENT_R = $(CURDIR)/.venv-r
 
-.PHONY: demo test lint api docs vignettes scoreboard benchmarks r-package test-current-r test-lower-bounds test-release
+.PHONY: demo test lint api docs vignettes scoreboard benchmarks r-package test-lower-bounds test-release
 
 demo: $(VENV)/.has-base
 	$(BIN)/python vignettes/demo.py
@@ -51,13 +50,6 @@ r-package: $(VENV)/.has-base
 	cp -R R build/R
 	$(BIN)/python -m pip wheel -q --no-deps -w build/R/inst/python .
 	cd dist && RETICULATE_PYTHON="$(abspath $(BIN))/python" R CMD build ../build/R
-
-test-current-r:
-	test -d $(CURRENT_R) || micromamba create -y -p $(CURRENT_R) -c conda-forge python=3.13 pip \
-		r-base r-reticulate r-testthat r-lintr r-generics r-matrix r-knitr r-rmarkdown pandoc c-compiler \
-		r-ggplot2 r-caret r-igraph r-pscl r-nlme r-tibble
-	micromamba run -p $(CURRENT_R) python -m pip install -q -e ".[test,r]"
-	CI=true micromamba run -p $(CURRENT_R) python -m pytest -q tests/bridge
 
 test-lower-bounds:
 	$(PYTHON) -m venv .venv-lowest

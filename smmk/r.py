@@ -1,4 +1,4 @@
-"""The R package inside Python, through rpy2. Needs R, and the extra `[r]`.
+"""The R package inside Python, through rpy2. Needs R 4.5 or later, and the extra `[r]`.
 
 Importing this module loads the package into rpy2's R, backed by the running Python, so that
 `%%R` cells and R scripts can call `smmk()` and the rest.
@@ -33,13 +33,14 @@ from smmk.estimators.loading import read_estimator
 from smmk.runtime.arrays import Array
 
 try:
-    from rpy2 import rinterface, robjects
+    import rpy2.rinterface as rinterface
+    import rpy2.robjects as robjects
     from rpy2.rinterface_lib import openrlib
-    from rpy2.rlike.container import OrdDict
+    from rpy2.rlike.container import NamedList
 except Exception as error:  # a mismatch with R surfaces as cffi's own errors, among others
     raise ImportError(
-        "smmk.r needs R, and an rpy2 that matches it. Run `pip uninstall -y rpy2 rpy2-rinterface "
-        f"rpy2-robjects`, and then `pip install rpy2==3.5.17`. The cause was: {error}"
+        "smmk.r needs R 4.5 or later on the PATH, and an rpy2 that was built with it: "
+        f"`pip install --force-reinstall --no-cache-dir rpy2`. The cause was: {error}"
     ) from error
 
 
@@ -189,11 +190,10 @@ def from_r(value: Any) -> Any:
 
 def _from_converted(value: Any) -> Any:
     """rpy2's converters keep R's order of the axes, and number a data frame's rows from "1"."""
-    if isinstance(value, OrdDict):
-        items = list(value.items())
-        if "state" in dict(items):
-            return read_estimator(BytesIO(bytes(dict(items)["state"])))
-        matrices = [from_r(matrix) for _, matrix in items]
+    if isinstance(value, NamedList):
+        if "state" in value.names():
+            return read_estimator(BytesIO(bytes(value.getbyname("state"))))
+        matrices = [from_r(matrix) for matrix in value]
         if not matrices or any(np.ndim(matrix) != 2 for matrix in matrices):
             raise ValueError("An R list must be a fit of smmk's, or hold matrices.")
         return matrices if isinstance(matrices[0], pd.DataFrame) else np.stack(matrices)
@@ -213,4 +213,4 @@ def _is_na(values: Array) -> Array:
     """The converters leave an integer or logical NA as R has it."""
     if values.dtype == object:
         return np.vectorize(lambda value: value is rinterface.NA_Logical, [bool])(values)
-    return values == int(rinterface.NA_Integer)
+    return values == np.iinfo(np.int32).min

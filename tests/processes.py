@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,12 @@ def run(*command, cwd=None, **variables):
 def needs(found, what):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"left out, for lack of {what}")
+
+
+def needs_rpy2():
+    needs_r()
+    is_recent = run("Rscript", "-e", "cat(getRversion() >= '4.5')") == "TRUE"
+    needs(is_recent and find_spec("rpy2"), "rpy2 and R 4.5")
 
 
 def needs_r(*packages):

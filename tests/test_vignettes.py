@@ -1,9 +1,8 @@
 import re
 import sys
-from importlib.util import find_spec
 
 import pytest
-from processes import ROOT, needs, needs_r, run
+from processes import ROOT, needs_rpy2, run
 
 
 @pytest.mark.parametrize(
@@ -13,8 +12,7 @@ from processes import ROOT, needs, needs_r, run
 )
 def test_vignette_runs_and_its_page_is_current(script):
     if "rpy2" in script.read_text():
-        needs_r()
-        needs(find_spec("rpy2"), "rpy2")
+        needs_rpy2()
     run(sys.executable, script, SMMK_QUICK=1, MPLBACKEND="Agg")
     if script.stem != "demo":
         page = script.with_suffix(".md").read_text()

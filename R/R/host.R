@@ -125,7 +125,7 @@ default_verbose <- function() {
 #'
 #' @param source The folder of a clone of smmk, or its git URL. `NULL` is the copy that the R
 #'   package's tarball carries or, if the R package came from a clone, the working directory.
-#' @param python A Python, version 3.11 or later, to build the environment from.
+#' @param python A Python, version 3.14 or later, to build the environment from.
 #' @return `install_smmk()` returns the path of the new Python, invisibly.
 #' @examples
 #' has_smmk()
@@ -136,10 +136,10 @@ default_verbose <- function() {
 #' @export
 install_smmk <- function(source = NULL, python = Sys.which("python3")) {
   source <- pip_source(source)
-  if (!nzchar(python)) fail("There is no python3 on the PATH. Pass a Python 3.11+ as python.")
+  if (!nzchar(python)) fail("There is no python3 on the PATH. Pass a Python 3.14+ as python.")
   run <- function(...) {
     if (run_python(...) != 0) {
-      fail("The installation failed; see the output above. It needs Python 3.11 or later.")
+      fail("The installation failed; see the output above. It needs Python 3.14 or later.")
     }
   }
   run(python, "-m", "venv", dirname(dirname(own_python())))

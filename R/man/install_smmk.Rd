@@ -13,7 +13,7 @@ has_smmk()
 \item{source}{The folder of a clone of smmk, or its git URL. \code{NULL} is the copy that the R
 package's tarball carries or, if the R package came from a clone, the working directory.}
 
-\item{python}{A Python, version 3.11 or later, to build the environment from.}
+\item{python}{A Python, version 3.14 or later, to build the environment from.}
 }
 \value{
 \code{install_smmk()} returns the path of the new Python, invisibly.

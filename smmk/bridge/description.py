@@ -45,7 +45,9 @@ def describe(state: bytes) -> dict[str, Any]:
         "state": state,
         "classes": None if classes is None else np.array(classes.tolist()),
         "dim": own.layout.shape,
-        "dimnames": list(map(_dimnames, (own.layout.rows, own.layout.columns), labels)),
+        "dimnames": list(
+            map(_dimnames, (own.layout.rows, own.layout.columns), labels, strict=True)
+        ),
         "axes": own.layout.axes,
         "features": _features(own),
         "numbered": np.array([are_identifiers(side) for side in labels]),

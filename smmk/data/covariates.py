@@ -82,7 +82,7 @@ class CovariateCode:
     units: list[str] | None = None  # whether each holds dates, durations or numbers
 
     @classmethod
-    def of(cls, covariates: Any, n: int) -> "CovariateCode":
+    def of(cls, covariates: Any, n: int) -> CovariateCode:
         if covariates is None:
             return cls(None, [])
         frame = _frame(covariates, n)

@@ -30,7 +30,7 @@ class Labelled:
     ordered: bool = field(default=True, kw_only=True)
 
     @classmethod
-    def of(cls, value: Any, name: str) -> "Labelled":
+    def of(cls, value: Any, name: str) -> Labelled:
         """From an array, a pandas object or nested lists of numbers."""
         if isinstance(value, Labelled):
             return value
@@ -48,7 +48,7 @@ class Labelled:
     def ndim(self) -> int:
         return self.values.ndim
 
-    def matrix(self, position: int) -> "Labelled":
+    def matrix(self, position: int) -> Labelled:
         """One sample, of an array that has the samples first."""
         return Labelled(self.values[position], self.labels[1:], self.dims[1:])
 

@@ -58,7 +58,8 @@ def _lose_no_direction(one_sided: Array) -> bool:
         edges = _has_value(matrix) & ~np.eye(len(matrix), dtype=bool)
         as_given = not (np.triu(edges).any() and np.tril(edges).any())
         acyclic = connected_components(edges, connection="strong")[0] == len(edges)
-        return edges.sum() >= FEWEST_EDGES and (as_given or (acyclic and edges.mean() > 0.25))
+        well_filled = edges.sum() >= FEWEST_EDGES
+        return bool(well_filled and (as_given or (acyclic and edges.mean() > 0.25)))
 
     return bool(np.mean(list(map(is_triangle, probe_of(one_sided, _PROBE)))) > 0.5)
 

@@ -84,7 +84,7 @@ class RawSamples:
     lines: Array | None = None  # of a long table: the sample that each belongs to
 
     @classmethod
-    def of(cls, X: Any) -> "RawSamples":
+    def of(cls, X: Any) -> RawSamples:
         try:
             matrices, layout = read_matrices(X)
         except ValueError:
@@ -98,7 +98,7 @@ class RawSamples:
         return cls(X, _numbered(numbers, matrices.labels[0], matrices.ordered), lines)
 
     @classmethod
-    def _unread(cls, X: Any) -> "RawSamples":
+    def _unread(cls, X: Any) -> RawSamples:
         samples, lines = _samples_of(X), None
         if is_long(X):
             lines, samples = X.index.get_level_values(0).factorize()

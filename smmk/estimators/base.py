@@ -1,5 +1,7 @@
 """What all the estimators share: parameters, fitted attributes, summary and saving."""
 
+from __future__ import annotations  # so that they can be read without the imports that they name
+
 import warnings
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -215,7 +217,7 @@ class Estimator(BaseEstimator):
     def _report(self, first: int = 0) -> Report:
         raise NotImplementedError
 
-    def summary(self) -> "Summary":
+    def summary(self) -> Summary:
         """A statsmodels Summary, with `as_text`, `as_html` and `as_latex`."""
         from smmk.reporting.summary import summarise  # statsmodels is slow to import
 

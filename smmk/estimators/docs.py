@@ -2,9 +2,7 @@
 
 from dataclasses import fields
 from textwrap import dedent, indent
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _PARAMETERS = {
     "method": """"posterior", "ladder" or "auto"
@@ -143,7 +141,7 @@ def _entry(name: str, text: str, default: str = "") -> str:
     return f"{name} : {kind}{default}\n{indent(dedent(description), '    ')}"
 
 
-def documented(cls: type[T]) -> type[T]:
+def documented[T](cls: type[T]) -> type[T]:
     """Fill the {parameters} and {attributes} lines of the class's docstring."""
     estimator: Any = cls
     defaults = {field.name: repr(field.default).replace("'", '"') for field in fields(estimator)}

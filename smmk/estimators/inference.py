@@ -1,7 +1,7 @@
 """The inference methods of the estimators that take matrices."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,8 +29,6 @@ from smmk.runtime.parallel import using_cores
 from smmk.select.auto_kernels import screened_kernels
 from smmk.select.folds import own_folds
 
-T = TypeVar("T", bound=Named)
-
 _FEWEST_DRAWS = 80
 
 
@@ -43,7 +41,7 @@ class InferringEstimator(SupervisedEstimator):
         state = self._state
         return {name: replace(own, frames=Frames(state)) for name, own in state.inference.items()}
 
-    def _keep(self, name: str, result: T) -> T:
+    def _keep[T: Named](self, name: str, result: T) -> T:
         self.state_ = replace(self._state, inference=self._state.inference | {name: result})
         return self.inference_[name]
 

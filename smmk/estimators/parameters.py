@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import isfinite
 from numbers import Real
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,11 +19,9 @@ from smmk.runtime.limits import MAX_CANDIDATES, MAX_H
 from smmk.select.grid import Grid
 from smmk.solvers.losses import LOSSES, Loss
 
-T = TypeVar("T")
-
 Auto = Literal["auto"]
 # A value, a list to cross-validate, or a range that is taken from the data.
-Choices: TypeAlias = T | Sequence[T] | Array | Auto
+type Choices[T] = T | Sequence[T] | Array | Auto
 Kernel = str | VectorFunction | MatrixKernel
 Pair = tuple[int, int]
 # A number of folds, a splitter, a fold label for each sample, or (train, test) pairs.

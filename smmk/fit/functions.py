@@ -52,7 +52,7 @@ class LinearFunction:
         return scores
 
     @staticmethod
-    def side_factor(terms: list[tuple[float, "LinearFunction"]], k: int, axis: int) -> list[Array]:
+    def side_factor(terms: list[tuple[float, LinearFunction]], k: int, axis: int) -> list[Array]:
         total = np.sum([weight * function.completed[k] for weight, function in terms], axis=0)
         return [total.swapaxes(0, axis)]
 

@@ -52,7 +52,7 @@ class Penalty:
     def is_worth_trying(self, statistics: ScoreStatistics) -> bool:
         return True
 
-    def settled(self, statistics: ScoreStatistics) -> "Penalty":
+    def settled(self, statistics: ScoreStatistics) -> Penalty:
         """With whatever it leaves to the data filled in."""
         return self
 
@@ -188,7 +188,7 @@ class Smooth(Penalty):
     def __str__(self) -> str:
         return f"smooth across {('rows', 'columns')[self.axis or 0]}, cutoff {self.cutoff}"
 
-    def _evidence(self, statistics: ScoreStatistics) -> dict["Smooth", float]:
+    def _evidence(self, statistics: ScoreStatistics) -> dict[Smooth, float]:
         axes = [
             axis
             for axis in (0, 1)

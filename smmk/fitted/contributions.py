@@ -65,7 +65,7 @@ def swapped_contributions(models: list[Model], probe: Array, symmetric: bool) ->
     before, variances = scores(X), []
     for axis, cuts in enumerate(bounds):
         changes = []
-        for part in map(slice, cuts[:-1], cuts[1:]):
+        for part in map(slice, cuts[:-1], cuts[1:], strict=True):
             is_time = AXES[axis] in times and not symmetric
             fitting = _levelled(X, donors, AXES[axis], part) if is_time else donors
             changes.append(scores(_swapped(X, fitting, axis, part, symmetric, definite)) - before)

@@ -90,7 +90,7 @@ class Model(Score):
             scores += covariates[:, 1:] @ free[1:]
         return scores
 
-    def without(self, constant: Array, values: Array) -> "Model":
+    def without(self, constant: Array, values: Array) -> Model:
         """With no weight on the `constant` entries, whose `values` go into the offset."""
 
         def of_base(base: BaseModel) -> BaseModel:

@@ -52,7 +52,7 @@ class Covariance:
     limits: tuple[float, float]  # of the log eigenvalues
 
     @classmethod
-    def learn(cls, X: Array, along: str | None, geometry: str) -> "Covariance":
+    def learn(cls, X: Array, along: str | None, geometry: str) -> Covariance:
         probe = probe_of(X, _PROBE)
         count, length = as_series(probe, along or "columns").shape[1:]
         spread, identity = np.ones((count, 1)), np.eye(count)

@@ -28,7 +28,7 @@ class KernelSide:
     def values_each(self) -> int:
         raise NotImplementedError
 
-    def scores(self, batch: "Batch") -> Array:
+    def scores(self, batch: Batch) -> Array:
         raise NotImplementedError
 
 
@@ -42,7 +42,7 @@ class LandmarkSide(KernelSide):
     def values_each(self) -> int:
         return self.coef[0].size
 
-    def scores(self, batch: "Batch") -> Array:
+    def scores(self, batch: Batch) -> Array:
         vectors = batch.prepared(self)
         values = self.kernel.between(vectors.reshape(-1, vectors.shape[2]), self.landmarks)
         return values.reshape(len(vectors), -1) @ self.coef.reshape(len(self.coef), -1).T
@@ -60,7 +60,7 @@ class SampleSide(KernelSide):
         m, count, _ = self.samples.shape
         return m if self.coupling is None else m * count * count // 4
 
-    def scores(self, batch: "Batch") -> Array:
+    def scores(self, batch: Batch) -> Array:
         if self.coupling is None:
             return batch.gram(self) @ self.duals.T
         vectors = batch.prepared(self)
@@ -110,7 +110,7 @@ class KernelFunction:
         return evaluate([self], X)[0]
 
     @staticmethod
-    def side_factor(terms: list[tuple[float, "KernelFunction"]], k: int, axis: int) -> list[Array]:
+    def side_factor(terms: list[tuple[float, KernelFunction]], k: int, axis: int) -> list[Array]:
         """Functions with different kernels count as orthogonal."""
         return [
             weight * side.factor[k]

@@ -215,7 +215,7 @@ class MatrixKernel:
             return 1 if side == "windows" else None
         return self.pooling
 
-    def orientations(self, X: Array) -> list["MatrixKernel"]:
+    def orientations(self, X: Array) -> list[MatrixKernel]:
         """With `along` settled on all the samples, so that every fold has the same. Where either
         axis may be time there are two, the likelier first."""
         if not self.reads_signals or self.along != "auto":

@@ -84,7 +84,7 @@ class Windows:
     @classmethod
     def learn(
         cls, X: Array, along: str, width: int, dilations: Sequence[int] | None, pooling: int | None
-    ) -> "Windows":
+    ) -> Windows:
         series = np.ascontiguousarray(as_series(probe_of(X, _PROBE), along), float)
         n, count, length = series.shape
         origin, spread = _centre_and_spread(series, as_series(X, along))

@@ -36,7 +36,7 @@ class Link:
     bends: Array  # how the logits differ from those of the best logistic line
     bent: float  # the posterior probability that the link is not that line
 
-    def around_identity(self, share: float) -> "Link":
+    def around_identity(self, share: float) -> Link:
         """For scores that are log odds already: they stand, but for this share of the bends."""
         return replace(self, logits=_increasing(self.knots + share * self.bends, self.counts))
 

@@ -21,7 +21,7 @@ class HeldOut:
     groups: Array | None
 
     @classmethod
-    def of(cls, sample: Sample, folds: list[Fold], groups: Array | None) -> "HeldOut":
+    def of(cls, sample: Sample, folds: list[Fold], groups: Array | None) -> HeldOut:
         positions = np.concatenate([test for _, test in folds])
         ends = np.cumsum([len(test) for _, test in folds])
         return cls(

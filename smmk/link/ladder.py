@@ -39,7 +39,7 @@ class Ladder:
     rule: str
     floor: float
     tail_slopes: tuple[float, float] = (1.0, 1.0)
-    fine: "Ladder | None" = None
+    fine: Ladder | None = None
 
     @property
     def is_tilted(self) -> bool:
@@ -69,10 +69,10 @@ class Ladder:
         estimate[over] = 1 - self._tail(1 - edges[-2], -self.tail_slopes[1] * above[over])
         return estimate
 
-    def with_mean(self, scores: Array, weights: Array, mean: float) -> "Ladder":
+    def with_mean(self, scores: Array, weights: Array, mean: float) -> Ladder:
         """Move all the levels' margins together, until the estimates have the given mean."""
 
-        def moved(shift: float) -> "Ladder":
+        def moved(shift: float) -> Ladder:
             return replace(self, offsets=self.offsets + shift)
 
         def excess(shift: float) -> float:

@@ -35,7 +35,7 @@ class EntryFunction:
         return left @ right.swapaxes(1, 2)
 
     @staticmethod
-    def side_factor(terms: list[tuple[float, "EntryFunction"]], k: int, axis: int) -> list[Array]:
+    def side_factor(terms: list[tuple[float, EntryFunction]], k: int, axis: int) -> list[Array]:
         own = np.hstack([weight * function.factors()[axis][k] for weight, function in terms])
         other = np.hstack([function.factors()[1 - axis][k] for _, function in terms])
         return [own @ np.linalg.qr(other).R.T]

@@ -20,7 +20,7 @@ class Summary(summary2.Summary):
     def __repr__(self) -> str:
         return self.as_text()
 
-    def _escaped(self, escape: Callable[[str], str]) -> "Summary":
+    def _escaped(self, escape: Callable[[str], str]) -> Summary:
         safe = copy(self)
         safe.tables = [t.map(escape).rename(columns=lambda c: escape(str(c))) for t in self.tables]
         return safe

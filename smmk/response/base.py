@@ -20,7 +20,7 @@ class Predictions:
     ranked: Array  # the same, made comparable between the folds
     weights: Array
 
-    def take(self, lines: Array) -> "Predictions":
+    def take(self, lines: Array) -> Predictions:
         return Predictions(*(values[lines] for values in vars(self).values()))
 
 

@@ -37,7 +37,7 @@ class Classes(Response):
     _undecided: ClassVar[float] = 0.0  # the prediction that lies between two classes
 
     @classmethod
-    def of(cls, y: Array, order: Array | None, known: "Classes | None" = None) -> Self:
+    def of(cls, y: Array, order: Array | None, known: Classes | None = None) -> Self:
         """`order` lists the categories of an ordered y. The labels keep the order of `known`."""
         labels, codes = encode_labels(y, None if known is None else known.labels)
         grades = None if known is None else known.grades
@@ -222,7 +222,7 @@ def _slope(p: Array, truth: Array, weights: Array) -> float:
     """Of the logistic regression of the outcomes on the predicted log odds."""
     logits = logit(p.clip(1e-12, 1 - 1e-12)).reshape(-1, 1)
     repeated = np.repeat(weights / weights.mean(), truth.shape[1])
-    return LogisticRegression(C=100).fit(logits, truth.ravel(), repeated).coef_[0, 0]
+    return LogisticRegression().fit(logits, truth.ravel(), 100 * repeated).coef_[0, 0]
 
 
 def _are_stratified(y: Array, folds: Array) -> bool:

@@ -1,5 +1,7 @@
 """Training data in the one form that every estimator reduces to."""
 
+from __future__ import annotations  # so that they can be read without the imports that they name
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -21,12 +23,13 @@ class Sample:
     sample_weight: Array  # its sum divides the loss
     weights: Array  # sample weights times class weights
     covariates: Array  # a column of ones, then the encoded covariates
-    response: "Response"
+    response: Response
+    holes: Array | None = None  # a mask of the inputs that were filled
 
     def __len__(self) -> int:
         return len(self.targets)
 
-    def take(self, index: Array | slice) -> "Sample":
+    def take(self, index: Array | slice) -> Sample:
         return replace(
             self,
             inputs=self.inputs[index],
@@ -34,13 +37,14 @@ class Sample:
             sample_weight=self.sample_weight[index],
             weights=self.weights[index],
             covariates=self.covariates[index],
+            holes=None if self.holes is None else self.holes[index],
         )
 
     @property
     def n_outputs(self) -> int:
         return self.targets.shape[1]
 
-    def outputs(self) -> list["Sample"]:
+    def outputs(self) -> list[Sample]:
         """A sample for each class against the rest, or just this one."""
         if self.n_outputs == 1:
             return [self]

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib.parallel import SequentialBackend, ThreadingBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed  # which carry its configuration over
@@ -20,14 +20,12 @@ from smmk.runtime.parallel import (
 )
 from smmk.runtime.progress import progress_bar
 
-T = TypeVar("T")
-
 _local_data: ContextVar[Any] = ContextVar("local_data")
 
 
 def _run_job(
-    function: Callable[..., T], signals: tuple[StopSignal, ...], data: Any, arguments: tuple
-) -> T:
+    function: Callable[..., Any], signals: tuple[StopSignal, ...], data: Any, arguments: tuple
+) -> Any:
     # While a cluster has one thread, as it may after losing a worker, joblib runs jobs in place.
     # Dask then has no chance to turn the future into the data.
     if type(data).__module__.startswith("distributed."):
@@ -36,7 +34,7 @@ def _run_job(
         return function(data, *arguments)
 
 
-def _unchanged(data: T) -> T:
+def _unchanged[T](data: T) -> T:
     return data
 
 
@@ -57,7 +55,7 @@ class Jobs:
     def __init__(self, data: Any, n_jobs: int | None, verbose: int | None, title: str) -> None:
         self._data, self._n_jobs, self._verbose, self._title = data, n_jobs, verbose, title
 
-    def __enter__(self) -> "Jobs":
+    def __enter__(self) -> Jobs:
         with ExitStack() as stack:
             backend = get_active_backend(prefer="threads")[0]
             stack.enter_context(using_cores(self._n_jobs))
@@ -82,7 +80,7 @@ class Jobs:
     def __exit__(self, *error: Any) -> None:
         self._stack.__exit__(*error)
 
-    def map(self, function: Callable[..., T], jobs: Sequence[tuple]) -> list[T]:
+    def map[T](self, function: Callable[..., T], jobs: Sequence[tuple]) -> list[T]:
         """Return `function(data, *job)` for each job."""
         self._bar.total = self._bar.n + len(jobs)
 

@@ -6,21 +6,19 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import Context, ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 from threadpoolctl import LibController, ThreadpoolController
 
-T = TypeVar("T")
-
 WORK_PER_CALL = 3e8  # multiplications in compiled code between two chances for Ctrl-C
 _WAIT_SECONDS = 0.05
 
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 in_job: ContextVar[bool] = ContextVar("in_job", default=False)
-stop_signals: ContextVar[tuple["StopSignal", ...]] = ContextVar("stop_signals", default=())
+stop_signals: ContextVar[tuple[StopSignal, ...]] = ContextVar("stop_signals", default=())
 
 
 class StopSignal(threading.Event):
@@ -96,7 +94,7 @@ _cpu_count = cache(joblib.cpu_count)
 
 
 @contextmanager
-def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+def setting[T](variable: ContextVar[T], value: T) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield
@@ -133,14 +131,14 @@ def stop_if_interrupted() -> None:
             raise InterruptedError
 
 
-def _result(future: Future[T]) -> T:
+def _result[T](future: Future[T]) -> T:
     """A Ctrl-C that comes just as a wait begins does not end it, so no wait is long."""
     while not future.done():
         wait([future], _WAIT_SECONDS)
     return future.result()
 
 
-def in_threads(function: Callable[[Any], T], items: Sequence[Any], *, worth_it: bool) -> list[T]:
+def in_threads[T](function: Callable[[Any], T], items: Sequence[Any], *, worth_it: bool) -> list[T]:
     """Map over the free threads. joblib's 10 ms of polling is too slow inside a sweep."""
     threads = min(_threads.get(), len(items))
     if threads <= 1 or not worth_it:
@@ -162,7 +160,7 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any], *, worth_it: 
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_slices(function: Callable[[int, int], T], length: int, *, work: float) -> list[T]:
+def in_slices[T](function: Callable[[int, int], T], length: int, *, work: float) -> list[T]:
     """Call `function(start, stop)` on slices whose number depends on `work` alone."""
     count = min(8, length) if work > 2e6 else 1
     if count <= 1:

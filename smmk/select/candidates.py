@@ -69,7 +69,7 @@ class FoldLosses:
         spread = self.shares @ (self.losses - self.mean) ** 2
         return float(np.sqrt(spread / max(len(self.losses) - 1, 1)))
 
-    def minus(self, other: "FoldLosses") -> "FoldLosses":
+    def minus(self, other: FoldLosses) -> FoldLosses:
         return FoldLosses(self.losses - other.losses, self.shares)
 
 
@@ -107,7 +107,7 @@ class Result:
     def loss(self) -> float:
         return self.losses.mean
 
-    def is_close_to(self, leader: "Result", allowance: float = 0.0) -> bool:
+    def is_close_to(self, leader: Result, allowance: float = 0.0) -> bool:
         behind = self.losses.minus(leader.losses)
         return behind.mean <= allowance + behind.error
 

@@ -22,7 +22,7 @@ class Choice:
     average: Result
 
     @classmethod
-    def of(cls, results: list[Result], shares: Array) -> "Choice":
+    def of(cls, results: list[Result], shares: Array) -> Choice:
         if len(results) == 1:
             return cls(results, shares, results[0])
         weights = shares / [spread_of(result.scores) for result in results]

@@ -29,7 +29,7 @@ class Loss:
     name: str
     value: Callable[[Array], Array] = field(repr=False)
     derivatives: Derivatives | None = field(default=None, repr=False)
-    majorant: "Loss | None" = field(default=None, repr=False)
+    majorant: Loss | None = field(default=None, repr=False)
     weight: Callable[[Array], Array] | None = field(default=None, repr=False)
     # The best constant score for a mean. A loss without one learns only a single level set.
     null_score: Callable[[Array], Array] | None = field(default=None, repr=False)
@@ -39,11 +39,11 @@ class Loss:
     def __str__(self) -> str:
         return self.name
 
-    def __reduce__(self) -> tuple[Callable[[str], "Loss"], tuple[str]]:
+    def __reduce__(self) -> tuple[Callable[[str], Loss], tuple[str]]:
         return loss_named, (self.name,)
 
     @property
-    def convex(self) -> "Loss":
+    def convex(self) -> Loss:
         """The loss of the convex problems that a fit solves."""
         return self.majorant or self
 

@@ -1,12 +1,11 @@
 """The R package through rpy2, against real R."""
 
 import sys
-from importlib.util import find_spec
 from io import StringIO
 from types import ModuleType
 
 import pytest
-from processes import ROOT, needs, needs_r, run
+from processes import ROOT, needs_rpy2, run
 
 from smmk.runtime.progress import progress_bar
 
@@ -14,8 +13,7 @@ pytestmark = pytest.mark.xdist_group("r")
 
 
 def test_rpy2(tmp_path):
-    needs_r()
-    needs(find_spec("rpy2"), "rpy2")
+    needs_rpy2()
     run(
         sys.executable,
         "-m",

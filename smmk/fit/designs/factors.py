@@ -21,14 +21,14 @@ class Factors:
     first: int = 0
 
     @classmethod
-    def along(cls, left: Array, right: Array, nuclear: bool) -> "Factors":
+    def along(cls, left: Array, right: Array, nuclear: bool) -> Factors:
         """B = 0, about to grow in the given directions."""
         # Choosing the order from the data lets transposed input take the same path.
         first = int(np.abs(left[:, 0]).max() > np.abs(right[:, 0]).max())
         return cls((left, right), np.zeros(left.shape[1]), nuclear, first)
 
     @classmethod
-    def leading(cls, matrix: Array, rank: int, nuclear: bool) -> "Factors":
+    def leading(cls, matrix: Array, rank: int, nuclear: bool) -> Factors:
         left, _, right = np.linalg.svd(matrix, full_matrices=False)
         return cls.along(left[:, :rank], right[:rank].T, nuclear)
 
@@ -39,7 +39,7 @@ class Factors:
     def matrix(self) -> Array:
         return (self.sides[0] * self.values) @ self.sides[1].T
 
-    def sized(self, size: float) -> "Factors":
+    def sized(self, size: float) -> Factors:
         """Lift small singular values: under the nuclear penalty they could never grow back."""
         if not self.nuclear:
             return self
@@ -57,7 +57,7 @@ class Factors:
         stretch = self._stretch()
         return self.sides[side] * (self.values / stretch), self.sides[1 - side] * stretch
 
-    def updated(self, side: int, weights: Array) -> "Factors":
+    def updated(self, side: int, weights: Array) -> Factors:
         """The factors after W has become `weights`."""
         moved, values, turn = np.linalg.svd(weights * self._stretch(), full_matrices=False)
         if values[0] == 0:

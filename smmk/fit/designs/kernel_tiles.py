@@ -1,15 +1,12 @@
 """Passes over the n²d² values of a matrix-valued kernel, without holding them all."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from smmk.kernels.vector import VectorKernel
 from smmk.runtime.arrays import TINY, Array
 from smmk.runtime.parallel import in_threads, stop_if_interrupted
-
-T = TypeVar("T")
 
 CACHE_BYTES = 2**30
 _TILE_VALUES = 4_000_000
@@ -46,7 +43,7 @@ class KernelTiles:
             self._cache[index] = values
         return values
 
-    def _in_halves(self, function: Callable[[range], T]) -> list[T]:
+    def _in_halves[T](self, function: Callable[[range], T]) -> list[T]:
         count = len(self._tiles)
         large = count > 1 and (self.n * self.count) ** 2 > _TILE_VALUES
         halves = [range(0, count, 2), range(1, count, 2)] if large else [range(count)]

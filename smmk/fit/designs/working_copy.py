@@ -144,7 +144,7 @@ class WorkingCopy:
         total = np.sum(in_slices(part, len(self.tiles), work=self.tiles.size / 3), axis=0)
         return total.reshape(self.shape) * (size * self.scale) - coefficients.sum() * self._drift
 
-    def restricted(self, rows: Array, columns: Array) -> "WorkingCopy":
+    def restricted(self, rows: Array, columns: Array) -> WorkingCopy:
         part = copy(self)
         part.tiles = self.tiles.take((rows[:, None] * self.shape[1] + columns).ravel(), axis=1)
         part.shape, block = (len(rows), len(columns)), np.ix_(rows, columns)

@@ -24,14 +24,14 @@ class Entries:
     shape: tuple[int, int]
     labels: Labels = (None, None)
 
-    def take(self, index: Array) -> "Entries":
+    def take(self, index: Array) -> Entries:
         return replace(self, pairs=np.asfortranarray(self.pairs[index]), values=self.values[index])
 
-    def in_order(self) -> "Entries":
+    def in_order(self) -> Entries:
         """Sorted, so that the order in which they were given is immaterial."""
         return self.take(np.argsort(2 * self.keys() + (self.values > 0), kind="stable"))
 
-    def transposed(self) -> "Entries":
+    def transposed(self) -> Entries:
         pairs = np.asfortranarray(self.pairs[:, ::-1])
         return Entries(pairs, self.values, self.shape[::-1], self.labels[::-1])
 
@@ -91,7 +91,7 @@ class Entries:
                 return False
         return min((own[seen] > 0).sum(), (own[seen] < 1).sum()) >= 3
 
-    def mirrored(self) -> "Entries":
+    def mirrored(self) -> Entries:
         """Without the diagonal, and with (j, i) added wherever only (i, j) was observed."""
         if not self._one_set_of_nodes():
             raise ValueError(
@@ -122,7 +122,7 @@ class Entries:
             return bool((starts < ends).all() or (starts > ends).all())
         return set(zip(starts, ends, strict=True)).isdisjoint(zip(ends, starts, strict=True))
 
-    def without_blanks(self) -> "Entries":
+    def without_blanks(self) -> Entries:
         """If a full array has each edge once, as a triangle does, the other zeros are blanks."""
         ones = self.values == 1
         edges = ones & (self.pairs[:, 0] != self.pairs[:, 1])
@@ -135,7 +135,7 @@ class Entries:
         blank = ~ones & (faces_edge | ~mirrors.isin(self.keys()))
         return self.take(np.flatnonzero(~blank))
 
-    def moved(self, axis: int, places: Array, length: int, labels: pd.Index | None) -> "Entries":
+    def moved(self, axis: int, places: Array, length: int, labels: pd.Index | None) -> Entries:
         """With row (or column) i at `places[i]`, among `length` that have these labels."""
         pairs = self.pairs.copy(order="F")
         pairs[:, axis] = places[pairs[:, axis]]
@@ -143,7 +143,7 @@ class Entries:
             return Entries(pairs, self.values, (self.shape[0], length), (self.labels[0], labels))
         return Entries(pairs, self.values, (length, self.shape[1]), (labels, self.labels[1]))
 
-    def with_labels(self, axis: int, labels: pd.Index) -> "Entries":
+    def with_labels(self, axis: int, labels: pd.Index) -> Entries:
         """With a row (or column) for each of these labels too."""
         own = self.names(axis)
         more = labels[find(labels, own, "Y") < 0].unique()
@@ -151,14 +151,14 @@ class Entries:
             return self
         return self.moved(axis, np.arange(len(own)), len(own) + len(more), own.append(more))
 
-    def with_columns_as_rows(self) -> "Entries":
+    def with_columns_as_rows(self) -> Entries:
         """A network whose columns list its nodes in another order than its rows, put in one."""
         rows, columns = self.labels
         if columns is None or (order := order_as_rows(rows, columns)) is None:
             return self
         return self.moved(1, order.argsort(), len(order), columns[order])
 
-    def on_all_nodes(self) -> "Entries":
+    def on_all_nodes(self) -> Entries:
         """With a row and a column for every label of either."""
         nodes, places = union_of([self.names(0), self.names(1)])
         return self.moved(0, places[0], len(nodes), nodes).moved(1, places[1], len(nodes), nodes)
@@ -198,6 +198,6 @@ class Entries:
         on_one_side = bool(not min(above, below) and above + below >= FEWEST_EDGES)
         return on_one_side and self._one_set_of_nodes()
 
-    def as_network(self, dense: bool) -> "Entries":
+    def as_network(self, dense: bool) -> Entries:
         """Mirrored, and without the zeros that only fill the other side of a triangle."""
         return (self.without_blanks() if dense or self.is_triangle() else self).mirrored()

@@ -26,7 +26,7 @@ class SideCovariates:
     terms: Array  # (rows, terms), those of the fit
 
     @classmethod
-    def of(cls, table: pd.DataFrame | None, length: int, axis: int) -> "SideCovariates":
+    def of(cls, table: pd.DataFrame | None, length: int, axis: int) -> SideCovariates:
         if table is None:
             return cls(CovariateCode(None, []), np.zeros(0), np.zeros((length, 0)))
         _check_complete(table, axis)
@@ -42,7 +42,7 @@ class SideCovariates:
         low, high = encoded.min(axis=0), encoded.max(axis=0)
         is_binary = ((encoded == low) | (encoded == high)).all(axis=0)
         spreads = np.where(is_binary[1:], (high - low)[1:] / 2, spreads)
-        scales = 1 / np.where(varies, spreads * np.sqrt(max(varies.sum(), 1)), np.inf)
+        scales = 1 / np.where(varies, spreads * np.sqrt(max(int(varies.sum()), 1)), np.inf)
         code = replace(code, means=means)
         return cls(code, scales, (encoded - means)[:, 1:] * scales)
 

@@ -46,7 +46,7 @@ class MatrixData:
             np.arange(2), np.bincount(self.entries.values.astype(int), minlength=2)
         )
 
-    def take(self, index: Array) -> "MatrixData":
+    def take(self, index: Array) -> MatrixData:
         cv = self.cv[index] if isinstance(self.cv, np.ndarray) else self.cv
         return replace(self, entries=self.entries.take(index), cv=cv)
 

@@ -23,7 +23,7 @@ class Grouping:
     starts: Array
 
     @classmethod
-    def of(cls, blocks: Array, rows: Array, n_blocks: int) -> "Grouping":
+    def of(cls, blocks: Array, rows: Array, n_blocks: int) -> Grouping:
         order, ordered_rows = np.empty_like(rows), np.empty_like(rows)
         starts = np.concatenate([[0], np.cumsum(np.bincount(blocks, minlength=n_blocks))])
         _counting_sort(blocks, rows, starts.copy(), order, ordered_rows)

@@ -47,5 +47,5 @@ class Posterior:
         means = self.summarised(rows, columns, lambda draws: draws.mean(axis=1, dtype=float))
         return means.reshape(rows.shape)
 
-    def transposed(self) -> "Posterior":
+    def transposed(self) -> Posterior:
         return Posterior(self.sides[::-1], self.links, self.information, False, self.n_chains)

@@ -21,7 +21,7 @@ class NewRows:
         self.posterior = replace(posterior, symmetric=False)
         rows, cosines = posterior.sides[0], priors.CURVE.shape[1]
         columns = np.ascontiguousarray(np.moveaxis(posterior.sides[1].x, 2, 0))
-        bases = map(basis_for_new_rows, columns, rows.spread)
+        bases = map(basis_for_new_rows, columns, rows.spread, strict=True)
         features, turns, curvatures, _ = map(np.stack, zip(*bases, strict=True))
         coef = rows.coef / rows.spread[:, None] @ turns
         self.effects, self.from_basis = coef[:, cosines:], rows.spread[:, :, None] * turns
