@@ -42,7 +42,7 @@ def ours(study, seed, **options):
 def our_line(problem, seed, name, options):
     study, start = problem.study(seed), time.perf_counter()
     with warnings.catch_warnings(action="ignore"):
-        value = loss(problem, study, ours(study, seed, **options))
+        value = loss(problem, study, ours(study, seed, **options | problem.options))
     line = {"problem": problem.name, "kind": problem.kind, "seed": seed, "model": name}
     return line | {"loss": value, "seconds": time.perf_counter() - start}
 

@@ -50,6 +50,8 @@ class Problem:
     study: Callable[[int], Study]
     draws: int
     source: str = ""  # the real set that it comes from
+    options: dict = field(default_factory=dict)  # for smmk, and for no peer
+    clean: Problem | None = None  # whose fit by smmk stands in for the peers
 
 
 # Real data
@@ -247,6 +249,60 @@ def grouped(count, size, strength, seed):
     return Study(X[: len(groups)], y[groups], X[len(groups) :], truth=truth, groups=groups)
 
 
+# Raw data, which are judged against the fit to the same data when clean
+
+
+def laboratory(seed):
+    """Ten tests at eight visits, each in its own units, and a covariate."""
+    rng, n = np.random.default_rng(seed), 500
+    root = np.linalg.cholesky(0.5 ** abs(np.subtract.outer(range(8), range(8))))
+    X, age = rng.normal(size=(n + N_TEST, 10, 8)) @ root.T, rng.normal(size=(n + N_TEST, 1))
+    p = expit(2.5 * _score(X, _low_rank(rng, (10, 8), 1)) + age[:, 0])
+    X, age = (X + rng.uniform(5, 20, (10, 1))) * 10 ** rng.uniform(-1, 1, (10, 1)), 60 + 10 * age
+    study = _drawn(rng, X, n, p, covariates=age[:n], new_covariates=age[n:])
+    return replace(study, truth=None, new_y=1 * (rng.random(N_TEST) < p[n:]))
+
+
+def _mistyped(rng, X):
+    (samples,), X = np.nonzero(rng.random(len(X)) < 0.1), X.copy()
+    X[samples, *rng.integers(X.shape[1:], size=(len(samples), 2)).T] *= 100
+    return X
+
+
+def _coded(rng, X):
+    return np.where(rng.random(X.shape) < 0.02, -999, X)
+
+
+def _wild(rng, covariates):
+    return covariates * np.where(rng.random(covariates.shape) < 0.03, 100, 1)
+
+
+def spoilt(clean, spoil, names, seed):
+    """The training and the new data alike."""
+    study, rng = clean.study(seed), np.random.default_rng([seed, 1])
+    return replace(study, **{name: spoil(rng, getattr(study, name)) for name in names})
+
+
+def raw_problems():
+    tests = Problem("laboratory", "raw", laboratory, 5)
+    truths = [
+        Problem("rank 2", "raw", partial(low_rank, 400, "logistic"), 5),
+        Problem("correlated", "raw", partial(structured, "correlated"), 5),
+    ]
+    matrices, covariates = ("X", "new"), ("covariates", "new_covariates")
+    faults = [
+        ("one cell × 100 in a tenth of the samples", tests, _mistyped, matrices),
+        ("−999 in 2% of the cells", tests, _coded, matrices),
+        ("a covariate × 100 in 3%", tests, _wild, covariates),
+        *((f"{t.name}, exponentiated", t, lambda _, X: np.exp(X), matrices) for t in truths),
+        *((f"{t.name}, cubed", t, lambda _, X: X**3, matrices) for t in truths),
+    ]
+    return [
+        replace(clean, name=name, study=partial(spoilt, clean, spoil, names), clean=clean)
+        for name, clean, spoil, names in faults
+    ]
+
+
 def problems(folder):
     sets, found = real_sets(folder), []
     for name, data in sets.items():
@@ -255,6 +311,10 @@ def problems(folder):
         else:
             draws = 10 if len(data["y"]) < 300 else 5 if len(data["y"]) < 1000 else 3
             found.append(Problem(name, "real", partial(one_fold, data), draws, name))
+    for own in [own for own in found if own.name == "icu"]:
+        found.append(
+            replace(own, name="icu, informative holes", options={"missing": "informative"})
+        )
     small = {"eeg_alcohol": 30, "japanese_vowels": 45, "racket_sports": 40, "robot_failures": 30}
     for name, n in (
         small | {"basic_motions": 20, "landsat": 60, "liver": 40, "serology": 30}
@@ -306,4 +366,4 @@ def problems(folder):
         "a number": partial(numbers, "noise"),
     }
     add("noise", 10, {f"noise, {name}": study for name, study in noises.items()})
-    return found
+    return found + raw_problems()

@@ -97,6 +97,12 @@ def main():
                 own = saved.loc[problem.name, model].loc[list(seeds)]
                 references[problem.name, model] = "", own.loss.to_numpy(), own.seconds.mean()
             continue
+        if problem.clean:
+            for model in options.models:
+                jobs = [(problem.clean, seed, model, MODELS[model]) for seed in seeds]
+                clean = pd.DataFrame(parallel(joblib.delayed(our_line)(*job) for job in jobs))
+                references[problem.name, model] = "smmk on clean data", clean.loss.to_numpy()
+            continue
         peers = pd.DataFrame(parallel(joblib.delayed(peer_losses)(problem, seed) for seed in seeds))
         best = peers.mean().idxmin()
         references |= {(problem.name, model): (best, peers[best].to_numpy()) for model in MODELS}

@@ -115,6 +115,26 @@ def plot_importance(
     return ax
 
 
+def plot_curves(model: Any, *, top: int = views.CURVES, label: Any = None, ax: Any = None) -> Any:
+    """For a panel kernel, the `top` rows' curves from `row_curves`, each on axes of its own."""
+    curves = views.leading_curves(_state(model), label, top).groupby("row", sort=False)
+    if ax is None:
+        across = min(len(curves), 3)
+        down = -(-len(curves) // across)
+        figure = plt.figure(figsize=(3 * across, 2.4 * down), layout="constrained")
+        ax = [figure.add_subplot(down, across, k + 1) for k in range(len(curves))]
+        for other in ax[1:]:
+            other.sharey(ax[0])
+        figure.supylabel("effect on the score")
+    if np.size(ax) < len(curves):
+        raise ValueError(f"There are {len(curves)} curves, so ax must hold as many axes.")
+    for own, (name, curve) in zip(np.ravel(ax), curves, strict=False):
+        own.plot(curve.value, curve.effect)
+        own.axhline(0, color="grey", linewidth=0.5)
+        own.set_xlabel(name, parse_math=False)
+    return ax
+
+
 def plot_cv(model: Any, over: str = "lam", *, label: Any = None, ax: Axes | None = None) -> Axes:
     """Cross-validated loss, ± its standard error, over "lam", "rank" or "H". Rings mark the fit."""
     validation = views.validation_of(_state(model), label)

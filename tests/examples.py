@@ -20,6 +20,10 @@ X = [
 score = grid[:, 0, 0] + grid[:, 1, 0] + 0.5 * np.cos(np.arange(60) ** 2)
 labels = np.where(score > 0, "<i>yes", "no}")
 covariates = pd.DataFrame({"age": np.arange(60.0), "site": list("abc") * 20})
+raw = [
+    np.exp(4 * matrix).mask(abs(matrix) < 0.2).replace(np.exp(4 * grid[5, 2, 1]), -999)
+    for matrix in X
+]
 Y = pd.DataFrame(
     np.where(abs(grid[:20, :, :2]) < 0.2, np.nan, grid[:20, :, :2] > 0).reshape(20, 8),
     list("abcdefghijklmnopqrst"),
@@ -56,6 +60,9 @@ MAKERS = {
     "smooth": lambda: smmk.MatrixClassifier(rank=1, lam=0.01, loss="hinge", penalty="smooth").fit(
         X, labels
     ),
+    "raw": lambda: smmk.LevelSetClassifier(
+        kernel=["linear", "panel"], missing="informative", random_state=0
+    ).fit(raw, labels, covariates=covariates.assign(age=covariates.age.mask(score > 1.2))),
     "adaptive": lambda: smmk.ProbabilityMatrix(
         rank=1, loss="adaptive", directions="shared", random_state=0
     ).fit(Y),
@@ -80,8 +87,9 @@ def example(kind):
 def output(model):
     if isinstance(model, smmk.ProbabilityMatrix):
         return model.probability_.to_numpy()
+    given = raw if model.missing == "informative" else X
     method = getattr(model, "decision_function", model.predict)
-    return method(X, covariates if model.covariate_names_ else None)
+    return method(given, covariates if model.covariate_names_ else None)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@
 # Can the blood tests of the first three and a half years predict the next five?
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 
 import smmk
@@ -34,12 +35,12 @@ print(f"{len(y)} patients, {y.sum()} events")
 #
 # Visits need common labels, so each goes to the nearest planned one. A Series indexed by patient,
 # test and visit is then a sample of matrices. What a patient lacks is missing, and `y` and the
-# covariates are matched by `id`.
+# covariates are matched by `id`. The values go in as they were recorded.
 
 # %%
 planned = pd.cut(visits.day / 365.25, [-1, 0.25, 0.75, 1.5, 2.5, 3.5], labels=[0, 0.5, 1, 2, 3])
 long = visits.assign(year=planned).drop(columns="day").melt(["id", "year"], var_name="test")
-X = np.log(long[long.id.isin(y.index)].groupby(["id", "test", "year"], observed=True).value.mean())
+X = long[long.id.isin(y.index)].groupby(["id", "test", "year"], observed=True).value.mean()
 people = patients[["age", "sex"]]
 
 model = smmk.LevelSetClassifier(random_state=0).fit(X, y, covariates=people)
@@ -59,4 +60,36 @@ print(model.importance_table("rows").round(3).to_string(index=False))
 _, (left, right) = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
 plots.plot_coefficients(model, standardised=True, ax=left)
 plots.plot_reliability(model, bins=5, ax=right)
+plt.show()
+
+# %% [markdown]
+# ## What the model made of the raw values
+#
+# Most of the tests are skewed, so the search may put them on another scale. The table of
+# coefficients then says what a unit is.
+
+# %%
+print(model.coef_table().filter(["row", "scale"]).dropna().drop_duplicates().to_string(index=False))
+
+# %% [markdown]
+# Suppose that a clerk drops the decimal point from one albumin. The value is treated as missing,
+# with a warning, and the patient's risk hardly moves.
+
+# %%
+patient = X.loc[[y.index[0]]]
+mistyped = patient.copy()
+mistyped.loc[y.index[0], "albumin", 0] *= 100
+with warnings.catch_warnings(action="ignore"):
+    print([model.predict_proba(own, people)[0, 1].round(3).item() for own in (patient, mistyped)])
+print(model.bounded_cells(mistyped).to_string(index=False))
+
+# %% [markdown]
+# ## A curve for each test
+#
+# The panel kernel fills no holes. It pools each test's values over the visits, and gives each test
+# a curve in its own units.
+
+# %%
+panel = smmk.LevelSetClassifier(kernel="panel", random_state=0).fit(X, y, covariates=people)
+plots.plot_curves(panel, top=6)
 plt.show()

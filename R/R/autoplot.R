@@ -7,7 +7,7 @@ autoplot.smmk <- function(object, which = NULL, ...) { # nolint: object_name_lin
   builders <- list(
     coefficients = gg_coefficients, levels = gg_levels, rows = gg_importance,
     columns = gg_importance, lam = gg_cv, rank = gg_cv, H = gg_cv, reliability = gg_reliability,
-    link = gg_link, matrix = gg_matrix, convergence = gg_convergence
+    link = gg_link, matrix = gg_matrix, convergence = gg_convergence, curves = gg_curves
   )
   which <- plot_name(which, object)
   builders[[which]](view_of(object, which, given(...)), list(which = which, fit = object))
@@ -64,6 +64,14 @@ gg_importance <- function(view, about) {
     return(plot)
   }
   plot + ggplot2::geom_linerange(ggplot2::aes(xmin = .data$low, xmax = .data$high))
+}
+
+gg_curves <- function(view, about) {
+  view$row <- factor(view$row, unique(view$row))
+  ggplot2::ggplot(view, ggplot2::aes(.data$value, .data$effect)) +
+    ggplot2::geom_hline(yintercept = 0, linetype = "dotted") +
+    ggplot2::geom_line() +
+    ggplot2::facet_wrap("row", scales = "free_x")
 }
 
 gg_cv <- function(view, about) {

@@ -43,7 +43,7 @@ refuse_special_terms <- function(term) {
   if (name %in% c("+", "-", "*", ":", "/", "^", "(", "%in%")) lapply(term[-1], refuse_special_terms)
 }
 
-# Rows with NA stay, so that they are refused by name rather than dropped from under their matrices.
+# Rows with NA stay, to be filled, rather than being dropped from under their matrices.
 model_frame <- function(formula, data, ...) {
   as_smmk_error(stats::model.frame(formula, data, na.action = stats::na.pass, ...))
 }
@@ -115,7 +115,11 @@ check_formula <- function(fit, formula) {
 }
 
 has_covariates <- function(fit) {
-  length(fit$covariate_names) > 0 || length(fit$covariate_columns) > 0
+  # A fit from release 0.2.0 or before has only the names.
+  if (is.null(fit[["needs_covariates"]])) {
+    return(length(fit$covariate_names) > 0 || length(fit$covariate_columns) > 0)
+  }
+  fit$needs_covariates
 }
 
 check_new_levels <- function(new_levels, design) {

@@ -23,12 +23,12 @@
 #' @param directions `"separate"` (the published method, one B a level), `"shared"` (one score) or
 #'   `"turning"` (a second score tilts the levels).
 #' @param kernel `"linear"`, `"rbf"`, `"poly"`, `"laplacian"`; for signals `"windows"` or
-#'   `"covariance"`; a [matrix_kernel()]; a list of these; or `"auto"`.
+#'   `"covariance"`; for sparse records `"panel"`; a [matrix_kernel()]; a list of these; or `"auto"`.
 #' @param support `c(s1, s2)` for at most that many non-zero rows and columns of B, a list of such
 #'   pairs, or `"auto"`.
 #' @param covariates Covariates, which `lam` does not penalise: a one-sided formula such as
 #'   `~ scale(age) * sex`, or a data frame with a row for each matrix. A formula is evaluated for
-#'   new data as in [stats::lm()]. A missing value is an error.
+#'   new data as in [stats::lm()]. A missing value is filled, and gets an indicator.
 #' @param weights Sample weights, zero or more. Their scale is immaterial, unless they make X and y
 #'   a table of counts.
 #' @param groups Labels of samples that must stay in one fold, such as a subject's scans.
@@ -45,6 +45,9 @@
 #'     `"smooth_rows"`, `"smooth_columns"` or, for networks, `"symmetric"` or `"nodes"`.}
 #'   \item{`select`}{`"average"` stacks a few candidates, `"best"` takes one, and `"1se"` the
 #'     simplest within a standard error of it. `matrix_classifier()` has `"best"` by default.}
+#'   \item{`rescale`}{`"auto"` lets a search put skewed rows on a better scale, and `NULL` keeps
+#'     their units. See [model_matrices()].}
+#'   \item{`missing`}{`"fill"`, or `"informative"` to let the pattern of missing entries count.}
 #'   \item{`cv`}{The number of folds; five by default.}
 #'   \item{`scoring`}{The name of a scikit-learn scorer, such as `"roc_auc"` or `"accuracy"`.}
 #'   \item{`class_weight`}{`"balanced"`, or a vector named by class.}

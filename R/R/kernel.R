@@ -1,12 +1,13 @@
 #' Matrix-input kernels
 #'
 #' `matrix_kernel()` describes a kernel on the rows of the matrices, on their columns, or both;
-#' or, for signals, on windows of time or on the channels' covariance.
+#' for signals, on windows of time or on the channels' covariance; or on sparse panels.
 #' `kernel_gram()` gives its scalar Gram matrix, for use with other tools, and `kernel_value()` the
 #' matrix-valued kernel of two matrices.
 #'
 #' @param rows,columns In `matrix_kernel()`, `"linear"`, `"poly"`, `"rbf"`, `"laplacian"`, or
-#'   `NULL` to turn that side off; `"auto"` is `"rbf"`, or off beside `windows` or `covariance`.
+#'   `NULL` to turn that side off; `"auto"` is `"rbf"`, or off beside `windows`, `covariance`
+#'   or `panel`.
 #'   In `kernel_gram()`, the d1 x r and d2 x r factors, by default the identity.
 #' @param gamma The kernel's scale. `"auto"` takes it from the data.
 #' @param degree,coef0 Of the polynomial kernel.
@@ -25,6 +26,11 @@
 #'   shifts, and `NULL` goes position by position.
 #' @param geometry Of the covariances: `"tangent"` or `"log-euclidean"`.
 #' @param standardise Whether to scale the entries before rows, columns or matrices are compared.
+#' @param panel A kernel on the ranks of each row's observed values, pooled over time. It goes with
+#'   no other side. `"linear"` adds up a curve for each row; see [row_curves()].
+#' @param memory Beside its plain means, a panel has means whose weights fade over so many steps
+#'   back from the last. `"auto"` is a twelfth of the series, and `NULL` leaves them out.
+#' @param holes Whether a panel also counts each row's values. `missing = "informative"` sets it.
 #' @return A kernel for the `kernel` argument of [smmk()]; an n x m matrix; a d1 x d1 or d2 x d2
 #'   matrix.
 #' @examplesIf has_smmk()
@@ -36,7 +42,8 @@
 matrix_kernel <- function(rows = "auto", columns = "auto", gamma = "auto", degree = 3, coef0 = 1,
                           n_landmarks = "auto", bandwidth = 1, whole = NULL, windows = NULL,
                           covariance = NULL, along = "auto", width = "auto", dilations = "auto",
-                          pooling = "auto", geometry = "tangent", standardise = FALSE) {
+                          pooling = "auto", geometry = "tangent", standardise = FALSE,
+                          panel = NULL, memory = "auto", holes = FALSE) {
   kernel <- mget(names(formals()))
   if (any(vapply(kernel, is.function, TRUE))) {
     fail("Kernel functions are for Python only, since fits run on threads that cannot call R.")

@@ -8,6 +8,7 @@
 #'   * `"coefficients"`: B as a heat map.
 #'   * `"levels"`: its leading entries across the levels.
 #'   * `"rows"`, `"columns"`: their importances, with any ranges that inference has found.
+#'   * `"curves"`: the rows' curves of a panel kernel.
 #'   * `"lam"`, `"rank"`, `"H"`: cross-validation curves.
 #'   * `"reliability"`: on held-out `X` and `y`, or after [cross_validate()].
 #'   * `"link"`: the estimate against the score of `X`.
@@ -22,7 +23,7 @@
 #' @param standardised For `"coefficients"`, `TRUE` shows the effect of one standard deviation.
 #' @param alpha For `"coefficients"`, marks the entries whose p-value from [permutation_test()] is
 #'   at most this.
-#' @param top For `"rows"` and `"columns"`, how many to show; by default 20.
+#' @param top For `"rows"` and `"columns"`, how many to show; by default 20. For `"curves"`, 9.
 #' @param bins For `"reliability"`, how many; by default 10.
 #' @param sort For `"matrix"`, `FALSE` keeps the order of the data.
 #' @return `plot()` returns the plotted numbers, invisibly, and `autoplot()` a ggplot.
@@ -42,7 +43,7 @@ plot.smmk <- function(x, which = NULL, X = NULL, y = NULL, covariates = NULL, le
     coefficients = draw_coefficients, levels = draw_levels, rows = draw_importance,
     columns = draw_importance, lam = draw_cv, rank = draw_cv, H = draw_cv,
     reliability = draw_reliability, link = draw_link, matrix = draw_matrix,
-    convergence = draw_convergence
+    convergence = draw_convergence, curves = draw_curves
   )
   which <- plot_name(which, x)
   view <- view_of(x, which, do.call(given, mget(unique(unlist(plot_arguments))), quote = TRUE))
@@ -101,6 +102,20 @@ draw_importance <- function(view, about, ...) {
     xlim = range(0, view$importance, view$high), xlab = paste("importance of the", about$which)
   ), ...)
   if (!is.null(view$low)) graphics::segments(rev(view$low), middles, rev(view$high), middles)
+}
+
+draw_curves <- function(view, about, ...) {
+  rows <- unique(view$row)
+  old <- graphics::par(mfrow = grDevices::n2mfrow(length(rows)), mar = c(4, 4, 1, 1))
+  on.exit(graphics::par(old))
+  for (row in rows) {
+    curve <- view[view$row == row, ]
+    draw(graphics::plot, list(
+      x = curve$value, y = curve$effect, type = "l", ylim = range(view$effect), xlab = row,
+      ylab = "effect"
+    ), ...)
+    graphics::abline(h = 0, lty = 3)
+  }
 }
 
 draw_cv <- function(view, about, ...) {

@@ -6,6 +6,7 @@ plot_arguments <- list(
   levels = "label",
   rows = c("label", "top"),
   columns = c("label", "top"),
+  curves = c("label", "top"),
   lam = "label",
   rank = "label",
   H = "label",

@@ -29,7 +29,7 @@ would miss the model's own estimate is stretched to reach it.
 }
 
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 data <- make_low_rank(100, dim = c(3, 3), rank = 1)
 fit <- smmk(data$X, data$y, rank = 1, lam = 0.01, loss = "logistic")
 confint(fit, 1:3)

@@ -109,7 +109,7 @@ Folds given by \code{foldid} may keep related samples together. \code{cross_vali
 them again, and the other functions ask for \code{groups}.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 fit <- smmk(serology$X, serology$y, 1, 0.01, H = 10, loss = "logistic", directions = "separate")
 fit <- cross_validate(fit)

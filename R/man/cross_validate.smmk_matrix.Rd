@@ -39,7 +39,7 @@ is repeated without each fold, and the held-out \code{predictions}. \code{interv
 the \code{prediction}, with the ends \code{prediction_low} and \code{prediction_high} of its credible interval.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 fit <- probability_matrix(load_senate()$Y[, 1:40], rank = 2)
 cross_validate(fit, over = "rows", known = 5, cv = 3)$cross_validation$scores
 intervals(fit, rows = "OBAMA (D IL)", columns = 1:3)$intervals

@@ -20,7 +20,7 @@ package's tarball carries or, if the R package came from a clone, the working di
 }
 \description{
 \code{install_smmk()} installs the Python package into a virtual environment of its own, under
-\code{\link[tools:userdir]{tools::R_user_dir()}}. It is used from then on, unless \code{RETICULATE_PYTHON} names another Python.
+\code{\link[tools:R_user_dir]{tools::R_user_dir()}}. It is used from then on, unless \code{RETICULATE_PYTHON} names another Python.
 \code{has_smmk()} says whether the Python side can be reached. It never downloads anything.
 }
 \details{

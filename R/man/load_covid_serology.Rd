@@ -45,7 +45,7 @@ first row holds the President's announced positions.
 }
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 dim(load_covid_serology()$X)
 table(load_landsat()$y)
 table(load_senate()$party)

@@ -9,7 +9,10 @@ long_to_array(
   sample = "sample",
   row = "row",
   column = "column",
-  value = "value"
+  value = "value",
+  breaks = NULL,
+  aggregate = NULL,
+  like = NULL
 )
 }
 \arguments{
@@ -17,6 +20,16 @@ long_to_array(
 
 \item{sample, row, column, value}{The names of its columns. If \code{value} names several, such as one
 for each blood test, they become the rows, and \code{row} must be left out.}
+
+\item{breaks}{For irregular times in \code{column}: the ends of the intervals that become the columns,
+or the number of equal intervals. Each includes its right end, and the first its left end too.
+Times outside them are left out, with a warning.}
+
+\item{aggregate}{A function that makes one number of an entry's values, which it gets in order
+of time and without \code{NA}. With \code{breaks}, the default is \code{mean}.}
+
+\item{like}{An earlier result of \code{long_to_array()}. New data then get its arguments, its
+intervals, and its rows and columns.}
 }
 \value{
 A d1 x d2 x n array with dimnames. If its samples are not sorted, it has the attribute
@@ -30,14 +43,14 @@ is. \code{long_to_array()} takes other names, and lets you see the matrices.
 Samples come in the order in which they first appear, and their names match \code{y}, \code{covariates}
 and \code{data} to them. Rows and columns are sorted: numbers and dates by value, factors by their
 levels, and text so that "week 2" precedes "week 10". What the table lacks is \code{NA}, and a second
-value for one entry is an error.
+value for one entry is an error, unless it is aggregated.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
-visits <- load_liver()$visits
-visits$visit <- ave(visits$day, visits$id, FUN = seq_along)
-early <- subset(visits, visit <= 4)
-X <- long_to_array(early, "id", column = "visit", value = names(visits)[3:9])
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
+visits <- subset(load_liver()$visits, day <= 1100)
+X <- long_to_array(visits, "id", column = "day", value = names(visits)[3:9],
+                   breaks = c(0, 90, 400, 750, 1100))
 X[, , "2"]
+long_to_array(subset(visits, id == 7), like = X)[, , 1]
 \dontshow{\}) # examplesIf}
 }

@@ -59,7 +59,7 @@ with \code{Y} and its probabilities \code{P}.
 }
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 data <- make_low_rank(200, dim = c(6, 5), rank = 1)
 cor(fitted(smmk(data$X, data$y)), data$p)
 \dontshow{\}) # examplesIf}

@@ -22,7 +22,10 @@ matrix_kernel(
   dilations = "auto",
   pooling = "auto",
   geometry = "tangent",
-  standardise = FALSE
+  standardise = FALSE,
+  panel = NULL,
+  memory = "auto",
+  holes = FALSE
 )
 
 kernel_gram(kernel, X, Y = X, rows = NULL, columns = NULL, dim = NULL)
@@ -31,7 +34,8 @@ kernel_value(kernel, A, B, side = NULL)
 }
 \arguments{
 \item{rows, columns}{In \code{matrix_kernel()}, \code{"linear"}, \code{"poly"}, \code{"rbf"}, \code{"laplacian"}, or
-\code{NULL} to turn that side off; \code{"auto"} is \code{"rbf"}, or off beside \code{windows} or \code{covariance}.
+\code{NULL} to turn that side off; \code{"auto"} is \code{"rbf"}, or off beside \code{windows}, \code{covariance}
+or \code{panel}.
 In \code{kernel_gram()}, the d1 x r and d2 x r factors, by default the identity.}
 
 \item{gamma}{The kernel's scale. \code{"auto"} takes it from the data.}
@@ -63,6 +67,14 @@ shifts, and \code{NULL} goes position by position.}
 
 \item{standardise}{Whether to scale the entries before rows, columns or matrices are compared.}
 
+\item{panel}{A kernel on the ranks of each row's observed values, pooled over time. It goes with
+no other side. \code{"linear"} adds up a curve for each row; see \code{\link[=row_curves]{row_curves()}}.}
+
+\item{memory}{Beside its plain means, a panel has means whose weights fade over so many steps
+back from the last. \code{"auto"} is a twelfth of the series, and \code{NULL} leaves them out.}
+
+\item{holes}{Whether a panel also counts each row's values. \code{missing = "informative"} sets it.}
+
 \item{kernel}{A \code{matrix_kernel()}.}
 
 \item{X, Y}{Arrays or lists of n and m matrices. The bandwidth comes from \code{Y}.}
@@ -79,12 +91,12 @@ matrix.
 }
 \description{
 \code{matrix_kernel()} describes a kernel on the rows of the matrices, on their columns, or both;
-or, for signals, on windows of time or on the channels' covariance.
+for signals, on windows of time or on the channels' covariance; or on sparse panels.
 \code{kernel_gram()} gives its scalar Gram matrix, for use with other tools, and \code{kernel_value()} the
 matrix-valued kernel of two matrices.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 kernel <- matrix_kernel(rows = "rbf", columns = NULL)
 matrix_classifier(serology$X, serology$y, rank = 1, lam = 0.001, loss = "hinge", kernel = kernel)

@@ -40,7 +40,7 @@ array.
 them, so that new matrices are treated as the training ones were.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 X <- load_landsat("test")$X
 scaler <- matrix_scaler(X, by = "row")
 round(predict(scaler, X)[, , 1], 2)

@@ -5,7 +5,7 @@
 \alias{plot.smmk}
 \title{Plot a fit}
 \usage{
-autoplot.smmk(object, which = NULL, ...)
+\method{autoplot}{smmk}(object, which = NULL, ...)
 
 \method{plot}{smmk}(
   x,
@@ -30,6 +30,7 @@ autoplot.smmk(object, which = NULL, ...)
 \item \code{"coefficients"}: B as a heat map.
 \item \code{"levels"}: its leading entries across the levels.
 \item \code{"rows"}, \code{"columns"}: their importances, with any ranges that inference has found.
+\item \code{"curves"}: the rows' curves of a panel kernel.
 \item \code{"lam"}, \code{"rank"}, \code{"H"}: cross-validation curves.
 \item \code{"reliability"}: on held-out \code{X} and \code{y}, or after \code{\link[=cross_validate]{cross_validate()}}.
 \item \code{"link"}: the estimate against the score of \code{X}.
@@ -54,7 +55,7 @@ holds the held-out entries.}
 \item{alpha}{For \code{"coefficients"}, marks the entries whose p-value from \code{\link[=permutation_test]{permutation_test()}} is
 at most this.}
 
-\item{top}{For \code{"rows"} and \code{"columns"}, how many to show; by default 20.}
+\item{top}{For \code{"rows"} and \code{"columns"}, how many to show; by default 20. For \code{"curves"}, 9.}
 
 \item{bins}{For \code{"reliability"}, how many; by default 10.}
 
@@ -68,7 +69,7 @@ at most this.}
 argument that the chosen plot does not use is an error.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 fit <- smmk(serology$X, serology$y, loss = "logistic", directions = "shared")
 plot(fit)

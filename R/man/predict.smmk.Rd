@@ -58,7 +58,7 @@ classes coded 0/1, or -1/1 against a classifier's decision values.
 Predictions, fitted values and residuals
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 fit <- smmk(serology$X, serology$y, rank = 1, loss = "logistic", directions = "shared")
 predict(fit, serology$X[, , 1:3], type = "prob")

@@ -57,7 +57,7 @@ Gives the probabilities of entries of the fitted matrix, or of new rows or colum
 refitting.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 votes <- load_senate()$Y[, 1:60]
 fit <- probability_matrix(votes[-2, -60], rank = 2)
 predict(fit, "OBAMA (D IL)", 1:5)

@@ -80,7 +80,7 @@ only a ladder has, such as \code{lam}, \code{H}, \code{loss} or \code{foldid}, f
 The solver's options, such as \code{tol}, need \code{method = "ladder"}.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 senate <- load_senate()
 set.seed(1)
 fit <- probability_matrix(senate$Y[, 1:60], row_covariates = senate$party)

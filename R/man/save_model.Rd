@@ -23,7 +23,7 @@ no formula: a model that is read from it takes the columns of \code{fit$covariat
 whole of a fit for R, use \code{\link[=saveRDS]{saveRDS()}}.
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 path <- tempfile()
 save_model(matrix_classifier(serology$X, serology$y, 1, 0.01, "hinge"), path)

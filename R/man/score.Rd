@@ -40,7 +40,7 @@ matrix, the mean log likelihood, which is minus the log loss.
 Score a fit on held-out data
 }
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 test <- seq(1, 270, 3)
 fit <- matrix_classifier(serology$X[, , -test], serology$y[-test], 1, 0.01, "hinge")

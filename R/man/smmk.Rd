@@ -65,14 +65,14 @@ is used. \code{smmk()} takes other numbers as a continuous response.}
 \code{"turning"} (a second score tilts the levels).}
 
 \item{kernel}{\code{"linear"}, \code{"rbf"}, \code{"poly"}, \code{"laplacian"}; for signals \code{"windows"} or
-\code{"covariance"}; a \code{\link[=matrix_kernel]{matrix_kernel()}}; a list of these; or \code{"auto"}.}
+\code{"covariance"}; for sparse records \code{"panel"}; a \code{\link[=matrix_kernel]{matrix_kernel()}}; a list of these; or \code{"auto"}.}
 
 \item{support}{\code{c(s1, s2)} for at most that many non-zero rows and columns of B, a list of such
 pairs, or \code{"auto"}.}
 
 \item{covariates}{Covariates, which \code{lam} does not penalise: a one-sided formula such as
 \code{~ scale(age) * sex}, or a data frame with a row for each matrix. A formula is evaluated for
-new data as in \code{\link[stats:lm]{stats::lm()}}. A missing value is an error.}
+new data as in \code{\link[stats:lm]{stats::lm()}}. A missing value is filled, and gets an indicator.}
 
 \item{weights}{Sample weights, zero or more. Their scale is immaterial, unless they make X and y
 a table of counts.}
@@ -117,6 +117,9 @@ are matched to them by name, and may describe further samples.
 \code{"smooth_rows"}, \code{"smooth_columns"} or, for networks, \code{"symmetric"} or \code{"nodes"}.}
 \item{\code{select}}{\code{"average"} stacks a few candidates, \code{"best"} takes one, and \code{"1se"} the
 simplest within a standard error of it. \code{matrix_classifier()} has \code{"best"} by default.}
+\item{\code{rescale}}{\code{"auto"} lets a search put skewed rows on a better scale, and \code{NULL} keeps
+their units. See \code{\link[=model_matrices]{model_matrices()}}.}
+\item{\code{missing}}{\code{"fill"}, or \code{"informative"} to let the pattern of missing entries count.}
 \item{\code{cv}}{The number of folds; five by default.}
 \item{\code{scoring}}{The name of a scikit-learn scorer, such as \code{"roc_auc"} or \code{"accuracy"}.}
 \item{\code{class_weight}}{\code{"balanced"}, or a vector named by class.}
@@ -142,7 +145,7 @@ results that do not depend on the schedule, give each fit its \code{random_state
 }
 
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 set.seed(1)
 smmk(serology$X, serology$y)

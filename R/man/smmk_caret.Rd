@@ -21,7 +21,7 @@ Pass the result to \code{caret::train()} as its \code{method}, with a flat table
 of \code{train()} go to \code{\link[=smmk]{smmk()}}, which tunes whatever caret does not.
 }
 \examples{
-\dontshow{if (has_smmk() && requireNamespace("caret", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk() && requireNamespace("caret", quietly = TRUE)) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 flat <- as.data.frame(t(matrix(serology$X, 66)))
 caret::train(flat, serology$y, method = smmk_caret(c(6, 11), tune = "rank"), tuneLength = 2,

@@ -57,7 +57,7 @@ would miss the model's own estimate is stretched to reach it.
 }
 
 \examples{
-\dontshow{if (has_smmk()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk()) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 fit <- matrix_classifier(serology$X, serology$y, rank = 1, lam = 0.01, loss = "logistic")
 summary(fit)

@@ -7,7 +7,7 @@
 \alias{augment.smmk_matrix}
 \title{Tidy a fit}
 \usage{
-tidy.smmk(
+\method{tidy}{smmk}(
   x,
   label = NULL,
   conf.int = FALSE,
@@ -16,9 +16,9 @@ tidy.smmk(
   ...
 )
 
-glance.smmk(x, ...)
+\method{glance}{smmk}(x, ...)
 
-augment.smmk(
+\method{augment}{smmk}(
   x,
   data = NULL,
   newdata = NULL,
@@ -28,7 +28,7 @@ augment.smmk(
   id = NULL
 )
 
-augment.smmk_matrix(x, conf.int = FALSE, conf.level = 0.95, ...)
+\method{augment}{smmk_matrix}(x, conf.int = FALSE, conf.level = 0.95, ...)
 }
 \arguments{
 \item{x}{A fitted model.}
@@ -79,7 +79,7 @@ would miss the model's own estimate is stretched to reach it.
 }
 
 \examples{
-\dontshow{if (has_smmk() && requireNamespace("generics", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (has_smmk() && requireNamespace("generics", quietly = TRUE)) withAutoprint(\{ # examplesIf}
 serology <- load_covid_serology()
 fit <- smmk(serology$X, serology$y, rank = 1, loss = "logistic")
 head(generics::tidy(fit))

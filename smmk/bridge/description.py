@@ -13,6 +13,7 @@ from smmk.fitted.state import SampleState, State
 from smmk.inference.results import CrossValidation
 from smmk.matrix.data.side_covariates import SIDES
 from smmk.matrix.state import MatrixState
+from smmk.reporting import curves
 from smmk.reporting.frames import Frames, SideFrames
 from smmk.response.classes import Classes
 from smmk.runtime.arrays import Array
@@ -39,6 +40,7 @@ def describe(state: bytes) -> dict[str, Any]:
     if isinstance(own, SampleState):
         found["kernel_shares"] = estimator.kernel_shares_.reset_index()
         found["covariate_columns"] = own.covariates.columns
+        found["needs_covariates"] = bool(own.covariates.levels)
     return found | {
         "parts": parts(state),
         "estimator": type(estimator).__name__,
@@ -153,6 +155,10 @@ def coef_table(state: bytes) -> pd.DataFrame:
 
 def importance_table(state: bytes, axis: float) -> pd.DataFrame:
     return SideFrames(restore(state).state_, first=1).importance_table(int(axis) - 1)
+
+
+def row_curves(state: bytes) -> pd.DataFrame:
+    return curves.row_curves(restore(state).state_, first=1)
 
 
 def summary(state: bytes) -> dict[str, Any]:

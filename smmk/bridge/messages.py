@@ -28,6 +28,7 @@ def in_r_terms(message: str, from_zero: bool = True) -> str:
         )
     message = re.sub(r"support\[(\d)\]", lambda m: f"support[{int(m[1]) + 1}]", message)
     message = re.sub(r"\((\d+), (\d+)\)", r"\1 x \2", message)
+    message = re.sub(r"X\.groupby.*", "long_to_array(aggregate = mean).", message)
     message = re.sub(r"See row_loadings_.*", "See the fit's loadings and importances.", message)
     message = re.sub(
         r" (The samples seem to be on|For a single matrix|Pass triplets as|Some scikit-learn).*",

@@ -20,7 +20,7 @@ def _grid(table: pd.DataFrame) -> dict[str, Any]:
 def view(
     state: bytes, which: str, label: Any = None, X: Any = None, y: Any = None,
     covariates: Any = None, Y: Any = None, level: Any = None, standardised: bool = False,
-    alpha: Any = None, top: float = 20, bins: float = 10, sort: bool = True,
+    alpha: Any = None, top: Any = None, bins: float = 10, sort: bool = True,
 ) -> Any:  # fmt: skip
     """`X` is a sample of matrices, and `Y` entries of a probability matrix."""
     estimator = restore(state)
@@ -29,7 +29,9 @@ def view(
     if which in ("lam", "rank", "H"):
         return views.cv_curves(views.validation_of(own, label), which)
     if which in ("rows", "columns"):
-        return views.leading_sides(own, label, which, option(top), 1)
+        return views.leading_sides(own, label, which, option(20 if top is None else top), 1)
+    if which == "curves":
+        return views.leading_curves(own, label, option(views.CURVES if top is None else top), 1)
     if which == "reliability":
         count = whole(1)(option(bins), "bins")
         return views.reliability(estimator, X, vector(y), covariates, label, count)

@@ -26,6 +26,7 @@ from smmk.data.layout import Layout
 from smmk.estimators.scaler import MatrixScaler
 from smmk.estimators.training import read_training
 from smmk.response.classes import Classes
+from smmk.runtime.arrays import Array
 
 RUNNING = ("random_state", "n_jobs", "verbose")
 
@@ -47,7 +48,8 @@ def fit(
         by_row = np.reshape(features, layout.shape, order="F").ravel().tolist()
         layout = replace(layout, tabular=True, features=by_row)
         training = replace(training, state=replace(training.state, layout=layout))
-    fitted = estimator._fit(training)._respond(matrices(X), data["covariates"])
+    estimator._fit(training)._warn_of_training(training)
+    fitted = estimator._respond(matrices(X), data["covariates"], quiet=True)
     return describe(state_of(estimator)) | {"fitted.values": fitted}
 
 
@@ -58,6 +60,16 @@ def predict(state: bytes, what: str, X: dict[str, Any], covariates: Any, options
         return estimator._respond(matrices(X), covariates)
     method = estimator.predict_signs if what == "sign" else estimator.level_margins
     return method(matrices(X), covariates)
+
+
+def model_matrices(state: bytes, X: dict[str, Any]) -> Array:
+    return np.moveaxis(restore(state).model_matrices(matrices(X)), 0, -1)
+
+
+def bounded_cells(state: bytes, X: dict[str, Any], covariates: Any) -> pd.DataFrame:
+    table = restore(state)._bounded_cells(matrices(X), covariates, first=1)
+    mixed = table.columns[table.dtypes.eq(object)]  # R's columns have one type
+    return table.astype(dict.fromkeys(mixed, "str"))
 
 
 def score(state: bytes, X: dict[str, Any], y: Any, sample_weight: Any, covariates: Any) -> float:

@@ -36,7 +36,7 @@ def fraction(value: Any, name: str) -> float:
 
 def one_of(*allowed: Any) -> Reader:
     def read(value: Any, name: str) -> Any:
-        if not np.isscalar(value) or value not in allowed:
+        if not (value is None or np.isscalar(value)) or value not in allowed:
             raise ValueError(
                 f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}."
             )

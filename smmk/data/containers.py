@@ -101,7 +101,10 @@ def blank_matrices(shape: tuple[int, ...], given: int, learning: bool) -> Array:
 def _check_keys(keys: pd.MultiIndex) -> None:
     if keys.has_duplicates:
         key = keys[keys.duplicated()].tolist()[0]
-        raise ValueError(f"X has more than one value for {key!r}. Keep one, or average them.")
+        raise ValueError(
+            f"X has more than one value for {key!r}. Keep one, or average them with "
+            f"X.groupby(level={list(range(keys.nlevels))}).mean()."
+        )
     if any((codes < 0).any() for codes in keys.codes):
         raise ValueError("X has a value whose sample, row or column is missing.")
 

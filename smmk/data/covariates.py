@@ -1,6 +1,7 @@
 """Unpenalised covariates, with categorical columns as indicators against their first level."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,18 @@ def _frame(covariates: Any, n: int) -> pd.DataFrame:
 
 
 def _check_usable(column: pd.Series) -> None:
-    unusable = column.isna().to_numpy()
-    if is_numeric_dtype(column) and not unusable.any():
-        unusable = np.isinf(real_values(column, f"Covariate {column.name!r}"))
-    if unusable.any():
-        raise ValueError(
-            f"Covariate {column.name!r} is missing or infinite in sample {unusable.argmax()}."
-        )
+    known = column.dropna()
+    if is_numeric_dtype(known) and np.isinf(real_values(known, f"Covariate {column.name!r}")).any():
+        raise ValueError(f"Covariate {column.name!r} is infinite. If it is missing, make it NaN.")
+
+
+def _numbers(column: pd.Series) -> Array:
+    """With NaN where it is missing."""
+    values, known = np.full(len(column), np.nan), column.notna().to_numpy()
+    if known.any():
+        own = _in_days(column[known].infer_objects())
+        values[known] = real_values(own, f"Covariate {column.name!r}")
+    return values
 
 
 def _unit(column: pd.Series) -> str:
@@ -58,6 +64,9 @@ def _column_names(covariates: Any) -> Names:
 
 def _levels(column: pd.Series) -> list[str] | None:
     _check_usable(column)
+    if column.isna().all():
+        raise ValueError(f"Covariate {column.name!r} is missing in every sample.")
+    column = column.dropna().infer_objects()
     if is_numeric_dtype(_in_days(column)):
         return None
     levels = [str(level) for level in pd.Categorical(column).remove_unused_categories().categories]
@@ -80,6 +89,8 @@ class CovariateCode:
     levels: list[list[str] | None]
     means: Array | None = None  # of the encoded training covariates
     units: list[str] | None = None  # whether each holds dates, durations or numbers
+    fills: list[Array] | None = None  # each one's encoded value, where it is missing
+    flagged: list[int] = field(default_factory=list)  # those with an indicator of being missing
 
     @classmethod
     def of(cls, covariates: Any, n: int) -> CovariateCode:
@@ -100,16 +111,31 @@ class CovariateCode:
                 f"{cause}. Merge rare levels, or pass identifiers as groups=."
             )
         check_bytes(8.0 * n * count, MAX_DENSE_BYTES, "The covariates", "Merge rare levels.")
-        return code
+        return code._with_fills(columns)
+
+    def _with_fills(self, columns: list[pd.Series]) -> CovariateCode:
+        """A number is filled by its median, and a category or indicator by its levels' shares.
+        Covariates that are missing together share an indicator."""
+        fills: list[Array] = []
+        flagged: dict[bytes, int] = {}
+        for k, (column, levels) in enumerate(zip(columns, self.levels, strict=True)):
+            if column.isna().any():
+                flagged.setdefault(column.isna().to_numpy().tobytes(), k)
+            if levels is None:
+                middle = np.nanmean if column.nunique() == 2 else np.nanmedian
+                fills.append(middle(_numbers(column), keepdims=True))
+            else:
+                shares = column.dropna().infer_objects().map(str).value_counts(normalize=True)
+                fills.append(shares.reindex(levels[1:], fill_value=0).to_numpy())
+        return replace(self, fills=fills, flagged=list(flagged.values()))
 
     @property
     def names(self) -> list[str]:
-        names = []
         columns = None if is_numbering(self.columns or []) else self.columns
-        for k, levels in enumerate(self.levels):
-            name = columns[k] if columns else f"z{k}"
+        own, names = columns or [f"z{k}" for k in range(len(self.levels))], []
+        for name, levels in zip(own, self.levels, strict=True):
             names += [name] if levels is None else [f"{name}[{level}]" for level in levels[1:]]
-        return names
+        return names + [f"{own[k]}[missing]" for k in self.flagged]
 
     def encode(self, covariates: Any, n: int, average_new: bool = False) -> Array:
         """A column of ones, then the columns that `names` lists.
@@ -137,32 +163,50 @@ class CovariateCode:
                 f"Got {frame.shape[1]} covariates, but the model has {len(self.levels)}."
             )
         frame = frame.iloc[:, order_of_features(names, self.columns, "covariates")]
-        parts = [np.ones((n, 1))]
-        for k, ((name, column), levels) in enumerate(zip(frame.items(), self.levels, strict=True)):
+        parts, missing = [np.ones((n, 1))], frame.isna().to_numpy()
+        for k, (_, column) in enumerate(frame.items()):
             _check_usable(column)
-            if levels is None:
-                if self.units and _unit(column) != self.units[k]:
-                    raise ValueError(
-                        f"Covariate {name!r} must hold {self.units[k]}, as in the fit."
-                    )
-                parts.append(real_values(_in_days(column), f"Covariate {name!r}")[:, None])
-                continue
-            text = pd.Index([str(value) for value in column])
-            codes = pd.Index(levels).get_indexer(text)
-            if codes.min() < 0 and (keys := keys_of(levels, text))[0].is_unique:
-                codes = keys[0].get_indexer(keys[1])
-            if codes.min() < 0 and not average_new:
-                raise ValueError(
-                    f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the "
-                    "fit. To predict for an average level, set new_levels='average'."
-                )
-            first = sum(part.shape[1] for part in parts)
-            own = slice(first, first + len(levels) - 1)
-            shares = 1 / len(levels) if self.means is None else self.means[own]
-            parts.append(
-                np.where(codes[:, None] < 0, shares, codes[:, None] == np.arange(1, len(levels)))
+            first, known = sum(part.shape[1] for part in parts), column[~missing[:, k]]
+            values = self._encoded(known.infer_objects(), k, first, average_new)
+            parts.append(np.empty((n, values.shape[1])))
+            parts[-1][~missing[:, k]] = values
+            if missing[:, k].any():
+                parts[-1][missing[:, k]] = self._fill(column, k, missing)
+        return np.hstack([*parts, missing[:, self.flagged]])
+
+    def _fill(self, column: pd.Series, k: int, missing: Array) -> Array:
+        if self.fills is None:
+            raise ValueError(
+                f"Covariate {column.name!r} is missing, and this model was saved without a way to "
+                "fill it. Fit it again."
             )
-        return np.hstack(parts)
+        if not missing[missing[:, k]][:, self.flagged].any(axis=1).all():
+            warnings.warn(
+                f"Covariate {column.name!r} is missing in {missing[:, k].sum():,} sample(s), as it "
+                "was not in the fit. It was given its usual value.",
+                stacklevel=6,
+            )
+        return self.fills[k]
+
+    def _encoded(self, column: pd.Series, k: int, first: int, average_new: bool) -> Array:
+        """The columns of covariate k, which start at `first`, for values that are not missing."""
+        name, levels = column.name, self.levels[k]
+        if levels is None:
+            if self.units and len(column) and _unit(column) != self.units[k]:
+                raise ValueError(f"Covariate {name!r} must hold {self.units[k]}, as in the fit.")
+            return _numbers(column)[:, None]
+        text = pd.Index([str(value) for value in column], object)
+        codes = pd.Index(levels).get_indexer(text)
+        if (codes < 0).any() and (keys := keys_of(levels, text))[0].is_unique:
+            codes = keys[0].get_indexer(keys[1])
+        if (codes < 0).any() and not average_new:
+            raise ValueError(
+                f"Covariate {name!r} has the level {text[codes.argmin()]!r}, new since the "
+                "fit. To predict for an average level, set new_levels='average'."
+            )
+        own = slice(first, first + len(levels) - 1)
+        shares = 1 / len(levels) if self.means is None else self.means[own]
+        return np.where(codes[:, None] < 0, shares, codes[:, None] == np.arange(1, len(levels)))
 
     def _indicators(self) -> list[slice]:
         """The columns of each categorical covariate among the encoded ones."""

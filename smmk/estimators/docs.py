@@ -34,8 +34,8 @@ _PARAMETERS = {
         "auto" is "shared"; one matrix tries "separate" too, and cannot turn.""",
     "kernel": """str, MatrixKernel, list or "auto"
         "linear"; "rbf", "poly" or "laplacian", on both the rows and the columns; or for signals
-        "windows" or "covariance". "auto" screens kernels of all these kinds, and averages the
-        best with the linear model.""",
+        "windows" or "covariance"; or for sparse panels "panel". "auto" screens kernels of all
+        these kinds, and averages the best with the linear model.""",
     "support": """(int, int), list, "auto" or None
         At most that many non-zero rows and columns of B. Linear models only.""",
     "penalty": """str, list or "auto"
@@ -47,6 +47,13 @@ _PARAMETERS = {
         "auto", and otherwise means "frobenius".""",
     "shape": """(int, int) or None
         Reads each line of an (n, d1 · d2) table as such a matrix, row by row.""",
+    "rescale": """"auto" or None
+        Whether a search may put skewed or heavy-tailed rows on a better scale: logarithms or
+        normal scores. `coef_` is then for `model_matrices(X)`. A skewed covariate may get its
+        logarithm. With every choice fixed, X is used as given.""",
+    "missing": """"fill" or "informative"
+        With "informative", the pattern of the holes may predict too. Use it only if new samples
+        get their holes as the training ones did, and before their outcome is known.""",
     "new_levels": """"error" or "average"
         For a level of a categorical covariate, such as a site, that the fit has not seen.
         "average" gives it the mean effect over the training samples. It may be set after `fit`.""",

@@ -14,13 +14,13 @@ from smmk.estimators.supervised import SupervisedEstimator, space_of
 from smmk.estimators.training import Training, read_training
 from smmk.fit.workload import Workload
 from smmk.fitted.fingerprint import differences, fingerprint
-from smmk.fitted.holes import attenuation
-from smmk.fitted.prediction import model_matrices, predictions
+from smmk.fitted.prediction import Prepared
 from smmk.fitted.state import SampleState
 from smmk.inference.bootstrap import Resampling, bootstrap
 from smmk.inference.intervals import intervals
 from smmk.inference.permutation import permutation_test
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, Named, PermutationTest
+from smmk.prepare.filling import with_means
 from smmk.reporting.frames import Frames
 from smmk.response.sample import Sample
 from smmk.runtime.jobs import Jobs
@@ -126,20 +126,15 @@ class InferringEstimator(SupervisedEstimator):
             if covariates_new is not None:
                 raise ValueError("covariates_new describes X_new, so pass that too.")
             X_new, covariates_new = X, covariates
-        index = data.index if X_new is X else None
+        is_training = X_new is X
+        index = data.index if is_training else None
         (X_new,) = self._paired(X_new)
         index = X_new.labels[0] if index is None else index
-        X_new, encoded = self._read_new(X_new, covariates_new, "covariates_new")
-        needed = 24.0 * n_draws * len(state.models) * X_new[0].size
+        needed = 24.0 * n_draws * len(state.models) * X_new.values[0].size
         check_bytes(needed, MAX_DENSE_BYTES, "These intervals", "Use fewer draws.")
-        new = (
-            model_matrices(state, X_new),
-            encoded,
-            predictions(state, X_new, encoded),
-            attenuation(state, X_new),
-        )
+        new = self._prepared(X_new, covariates_new, "covariates_new", quiet=is_training)
         tuner = self._as_fitted()._tuner(state.layout.shape)
-        sample = _as_in_fit(state, data, tuner.searches)
+        sample = _as_in_fit(state, data)
         with using_cores(self.n_jobs):
             found = intervals(state, sample, data.groups, new, level, n_draws, tuner.solving.seed)
         return self._keep("intervals", replace(found, samples=index))
@@ -157,7 +152,7 @@ class InferringEstimator(SupervisedEstimator):
         strata = np.zeros(units.max() + 1, int)
         strata[units] = state.response.categories(data.sample.y)
         tuner = self._as_fitted()._tuner(state.layout.shape)
-        sample = _as_in_fit(state, data, tuner.searches)
+        sample = _as_in_fit(state, data)
         workload = Workload(space_of(state, tuner), sample, tuner.solving, [])
         work = Resampling(state, workload, units, strata)
         with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
@@ -173,7 +168,7 @@ class InferringEstimator(SupervisedEstimator):
         count = whole(1, MAX_RESAMPLES)(n_permutations, "n_permutations")
         needed = 24.0 * count * sum(state.layout.shape)
         check_bytes(needed, MAX_DENSE_BYTES, "This test", "Use fewer permutations.")
-        tuner, sample = self._as_fitted()._tuner(state.layout.shape), data.rough
+        tuner, sample = self._as_fitted()._tuner(state.layout.shape), _for_testing(state, data)
         with using_cores(self.n_jobs):
             kernels = tuner.grid.kernel or [None, *screened_kernels(sample.inputs, state.symmetric)]
             result = permutation_test(
@@ -196,5 +191,17 @@ class InferringEstimator(SupervisedEstimator):
         )
 
 
-def _as_in_fit(state: SampleState, data: Training, searches: bool) -> Sample:
-    return data.with_inputs(model_matrices(state, data.sample.inputs), searches)
+def _as_in_fit(state: SampleState, data: Training) -> Sample:
+    own = Prepared.of(state, data.sample.inputs, data.sample.covariates)
+    return replace(
+        data.sample, inputs=own.matrices, holes=own.holes, covariates=own.covariates,
+        response=state.response, targets=state.response.targets(data.y),
+    )  # fmt: skip
+
+
+def _for_testing(state: SampleState, data: Training) -> Sample:
+    """X is bounded, but keeps its scale, which was chosen by the labels. Means fill its holes."""
+    sample, X = _as_in_fit(state, data), data.rough.inputs
+    if state.bounds is not None and state.bounds.changes(data.sample.inputs):
+        X = with_means(state.bounds.apply(data.sample.inputs), state.symmetric)
+    return replace(sample, inputs=X)

@@ -54,8 +54,10 @@ class _SampleStudy(Study):
         if self.inner is not None and model._tuner(inner.state.layout.shape).searches:
             inner = replace(inner, cv=_part_of(self.inner, train, len(self.y)))
         held_out, alike = data.state.covariates.as_if_new(covariates[test], covariates[train])
-        fitted = self.response.means(model._fit(inner)._respond(matrices[0], given(alike)))
-        return model._respond(matrices[1], given(held_out)), fitted.mean(axis=0)
+        fitted = self.response.means(
+            model._fit(inner)._respond(matrices[0], given(alike), quiet=True)
+        )
+        return model._respond(matrices[1], given(held_out), quiet=True), fitted.mean(axis=0)
 
     def _matrices(self, fold: tuple) -> list[Any]:
         """The training and the held-out ones, as the estimator gets them."""

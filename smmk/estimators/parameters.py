@@ -1,6 +1,7 @@
 """Estimator parameters, checked and turned into what the tuner takes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from math import isfinite
 from numbers import Real
 from typing import Any, Literal
@@ -30,6 +31,7 @@ Folds = int | BaseCrossValidator | ArrayLike | Iterable[tuple[ArrayLike, ArrayLi
 _SIGNAL_KERNELS = {
     "windows": MatrixKernel(windows="linear"),
     "covariance": MatrixKernel(covariance="linear"),
+    "panel": MatrixKernel(panel="linear"),
 }
 
 
@@ -106,9 +108,13 @@ def read_levels(value: Any) -> Array | None:
 def read_grid(
     shape: Pair, *, rank: Any, lam: Any, loss: Any, penalty: Any, kernel: Any = "linear",
     support: Any = None, effects: Any = False, directions: Any = None, H: Any = None,
+    missing: Any = "fill",
 ) -> Grid:  # fmt: skip
     """With no `directions` there is no ladder."""
     kernels = _choices(kernel, "kernel", _kernel)
+    holes = one_of("fill", "informative")(missing, "missing") == "informative"
+    if holes and kernels:
+        kernels = [replace(own, holes=True) if own and own.panel else own for own in kernels]
     full = max(
         (min(shape) if k is None else max(k.counts(shape)) for k in kernels or []),
         default=max(shape),
@@ -125,6 +131,7 @@ def read_grid(
         else _choices(directions, "directions", ladders),
         H=[0] if directions is None else _choices(H, "H", whole(2, MAX_H)),
         kernel=kernels,
+        holes=holes,
         support=_supports(support, shape),
         # A given lam is the weight of the published penalty, unless another is asked for.
         penalty=_choices(penalty, "penalty", _penalty) or ([FROBENIUS] if lam else None),

@@ -1,6 +1,5 @@
 """The arguments of `fit`, checked and put in one order."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,9 +17,7 @@ from smmk.data.structure import constant_entries, has_holes
 from smmk.data.vectors import read_groups, read_vector, read_weights
 from smmk.estimators.parameters import read_shape
 from smmk.fitted.state import SampleState
-from smmk.prepare.bounds import Bounds, without_wild_samples
-from smmk.prepare.filling import Imputer, with_means
-from smmk.prepare.steps import Step, learn_steps
+from smmk.prepare.filling import with_means
 from smmk.response.base import Response
 from smmk.response.labels import declared_order
 from smmk.response.sample import Fold, Sample
@@ -51,27 +48,10 @@ class Training:
         """With any fold labels in the order of the samples."""
         return in_sample_order(self.index, cv=cv)[0]
 
-    def prepared(
-        self, searches: bool, folds: Callable[[], list[Fold]]
-    ) -> tuple[list[Step], Sample]:
-        """The steps that prepare X, and the sample to fit. With every choice fixed, X is only
-        filled."""
-        kinds = [Imputer, Bounds] if searches else [Imputer]
-        steps, X = learn_steps(
-            kinds, self.sample.inputs, self.state.symmetric, folds if searches else list
-        )
-        for step in steps:
-            if isinstance(step, Bounds):
-                step.warn(self.given.kept, "X")
-        return steps, self.with_inputs(X, searches)
-
-    def with_inputs(self, X: Array, searches: bool) -> Sample:
-        positions, covariates = self.given.kept, self.sample.covariates.copy()
-        for name, column in zip(
-            self.state.covariates.names if searches else [], covariates.T[1:], strict=False
-        ):
-            column[:] = without_wild_samples(column[:, None, None], positions, repr(name)).ravel()
-        return replace(self.sample, inputs=X, covariates=covariates)
+    @property
+    def samples(self) -> Array:
+        """The user's label or position of each sample of the fit."""
+        return self.given.kept if self.index is None else self.index.to_numpy()[self.given.kept]
 
 
 def read_training(

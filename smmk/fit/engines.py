@@ -97,7 +97,9 @@ class Alternating(Engine):
         """(penalties, held-out samples, width)."""
         outcomes = self._along(fold, sample, path)
         model = self._centred(self._model(fold, path, outcomes, len(path)), sample, outcomes)
-        return model.scores(fold.test_inputs, self.covariates(fold)).T[:, :, None]
+        return model.scores(fold.test_inputs(self.setting.kernel), self.covariates(fold)).T[
+            :, :, None
+        ]
 
     def _along(self, fold: FoldCache, sample: Sample, path: Path) -> list[Outcome]:
         design, solving = fold.design(self.setting), fold.work.solving
@@ -151,7 +153,7 @@ class LevelByLevel(Alternating):
         return self._model(fold, (lam,), outcomes, len(levels))
 
     def _scores(self, fold: FoldCache, sample: Sample, path: Path) -> Array:
-        data = fold.test_inputs, self.covariates(fold)
+        data = fold.test_inputs(self.setting.kernel), self.covariates(fold)
         return np.stack([self.fit_output(fold, sample, (lam,)).scores(*data) for lam in path])
 
 
@@ -204,10 +206,11 @@ class OnKernelTable(Batched):
 
     def _table(self, work: Workload) -> KernelTable:
         assert self.setting.kernel is not None
-        return work.tables.of(work.sample.inputs, self.setting.kernel, work.solving.seed)
+        sample = work.sample
+        return work.tables.of(sample.inputs, self.setting.kernel, work.solving.seed, sample.holes)
 
     def _fits(self, work: Workload) -> BatchedFits:
-        sample = replace(work.sample, inputs=self._table(work).table[:, :, None])
+        sample = replace(work.sample, inputs=self._table(work).table[:, :, None], holes=None)
         if self.setting.loss.is_likelihood:
             return LikelihoodFits(sample, self.setting, True, False, work.solving)
         return LeastSquaresFits(sample, self.setting)

@@ -40,9 +40,8 @@ class FoldCache:
     def training(self) -> Sample:
         return self.work.sample.take(self.train)
 
-    @cached_property
-    def test_inputs(self) -> Array:
-        return self.work.sample.inputs[self.test]
+    def test_inputs(self, kernel: MatrixKernel | None) -> Array:
+        return inputs_for(kernel, self.work.sample.take(self.test))
 
     @cached_property
     def free(self) -> tuple[Array, Array]:
@@ -53,6 +52,13 @@ class FoldCache:
         """For the alternating loop. The settings of one kernel share their set-up."""
         if setting.kernel not in self._designs:
             self._designs[setting.kernel] = self.work.space.designs(
-                self.training.inputs, self.free[0], setting.kernel, self.work.solving
+                inputs_for(setting.kernel, self.training),
+                self.free[0],
+                setting.kernel,
+                self.work.solving,
             )
         return self._designs[setting.kernel](setting)
+
+
+def inputs_for(kernel: MatrixKernel | None, sample: Sample) -> Array:
+    return sample.inputs if kernel is None else kernel.inputs(sample.inputs, sample.holes)

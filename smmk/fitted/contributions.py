@@ -38,7 +38,9 @@ def linear_contributions(coef: Array, X: Array, weights: Array) -> list[Array]:
     return [np.maximum(square - total**2, 0) for total, square in zip(sums, squares, strict=True)]
 
 
-def swapped_contributions(models: list[Model], probe: Array, symmetric: bool) -> list[Array]:
+def swapped_contributions(
+    models: list[Model], probe: Array, holes: Array | None, symmetric: bool
+) -> list[Array]:
     """The same for rows and columns under any model: half the variance of the change in the
     score, when the part is taken from another sample."""
     sides = [
@@ -57,18 +59,23 @@ def swapped_contributions(models: list[Model], probe: Array, symmetric: bool) ->
     count = max(_PREDICTIONS // sum(map(len, bounds)), _FEWEST_SWAPS)
     X, donors = probe[:count].astype(float), np.roll(probe, len(probe) // 2, axis=0)[:count]
 
-    def scores(inputs: Array) -> Array:
+    holes = np.zeros(probe.shape, bool) if holes is None else holes
+    own_holes, their_holes = holes[:count], np.roll(holes, len(probe) // 2, axis=0)[:count]
+
+    def scores(inputs: Array, holes: Array) -> Array:
         covariates = np.zeros((len(inputs), len(models[0].free())))
-        found = raw_scores(models, inputs, covariates)
+        found = raw_scores(models, inputs, covariates, holes)
         return np.array([own[:, m.main_score] for m, own in zip(models, found, strict=True)])
 
-    before, variances = scores(X), []
+    before, variances = scores(X, own_holes), []
     for axis, cuts in enumerate(bounds):
         changes = []
         for part in map(slice, cuts[:-1], cuts[1:], strict=True):
             is_time = AXES[axis] in times and not symmetric
             fitting = _levelled(X, donors, AXES[axis], part) if is_time else donors
-            changes.append(scores(_swapped(X, fitting, axis, part, symmetric, definite)) - before)
+            swapped = _swapped(X, fitting, axis, part, symmetric, definite)
+            lacking = _swapped(own_holes, their_holes, axis, part, symmetric, False)
+            changes.append(scores(swapped, lacking) - before)
         widths = np.diff(cuts)
         variances.append(np.repeat(np.var(changes, axis=2).T / (2 * widths), widths, axis=1))
     return variances * 2 if symmetric else variances

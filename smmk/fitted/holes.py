@@ -6,63 +6,100 @@ import numpy as np
 
 from smmk.data.structure import probe_of
 from smmk.fit.functions import LinearFunction
+from smmk.fitted.model import raw_scores
 from smmk.fitted.state import SampleState
+from smmk.fitted.tempering import Measurement, Tempering
+from smmk.fitted.validation import HeldOutScores
 from smmk.runtime.arrays import Array
 
-# E[expit(s + e)] is about expit(s / √(1 + this · var(e))), for a normal e.
-_ATTENUATION = 0.35
-_USUAL = 40  # samples that show how much doubt holes usually bring
+_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.85, 0.95])  # that are lost, where the effect is measured
+_PROBE = 40  # samples that show what holes do
 
 
-def score_variances(state: SampleState, X: Array) -> Array:
+def _coefficients(state: SampleState) -> Array:
+    functions = [model.functions()[0][0] for model in state.models]
+    return np.stack([own.coef[0] for own in functions if isinstance(own, LinearFunction)])
+
+
+def _variances(state: SampleState, X: Array) -> Array:
     """(n,): the variance of a linear model's log odds, given the entries that each matrix has."""
     assert state.imputer is not None
-    functions = [model.functions()[0][0] for model in state.models]
-    coef = np.stack([own.coef[0] for own in functions if isinstance(own, LinearFunction)])
+    coef = _coefficients(state)
     if len(coef) > 1:  # the log odds of two classes are a difference
         coef = np.sqrt(2) * (coef - coef.mean(axis=0))
     return np.mean([state.imputer.variances(X, own) for own in coef], axis=0)
 
 
-def allows_for_holes(state: SampleState) -> bool:
-    """Only calibrated log odds can be moved by a variance."""
-    return state.response.has_log_odds and state.models[0].effects is not None
+def doubts(state: SampleState, X: Array) -> Array:
+    """(n,): what each matrix lacks, beyond the usual that the calibration has allowed for.
 
-
-def with_usual_variance(state: SampleState, X: Array) -> SampleState:
-    """From the training matrices, with their holes."""
-    if not (state.missing and allows_for_holes(state)) or state.has_kernel:
-        return state
-    variances = score_variances(state, probe_of(X, _USUAL))
-    return replace(state, usual_variance=float(np.median(variances)))
-
-
-def attenuation(state: SampleState, X: Array) -> Array:
-    """(n,) factors on a linear model's log odds. Its calibration has allowed for as much doubt as
-    its training samples had, so only what exceeds that counts."""
-    if state.imputer is None or not allows_for_holes(state):
-        return np.ones(len(X))
-    excess = np.maximum(score_variances(state, X) - state.usual_variance, 0)
-    return 1 / np.sqrt(1 + _ATTENUATION * excess)
-
-
-def tempered(state: SampleState, scores: list[Array], X: Array, covariates: Array) -> list[Array]:
-    """The raw scores of filled matrices, made less sure by what the matrices lacked."""
-    if state.imputer is None or state.null_model is None or not allows_for_holes(state):
-        return scores
+    That is a variance of the log odds; or for a kernel, which has no such formula, a share.
+    """
+    assert state.imputer is not None
     if all(model.linear for model in state.models):
-        factors = attenuation(state, X)[:, None]
-        return [own * factors for own in scores]
-    # A kernel has no such formula. Its scores give way to the covariates' as the matrix empties.
-    lost = np.maximum(state.imputer.share_missing(X) - state.missing, 0) / (1 - state.missing)
-    share, alone = lost[:, None] ** 2, covariates @ state.null_model.T
-    return [(1 - share) * own + share * alone[:, [k]] for k, own in enumerate(scores)]
+        return np.maximum(_variances(state, X) - state.usual_variance, 0)
+    return np.maximum(state.imputer.share_missing(X) - state.missing, 0) / (1 - state.missing)
 
 
-def with_empty(state: SampleState, values: Array, X: Array, covariates: Array) -> Array:
-    """The predictions, but those of the covariates alone where X has nothing to say."""
-    if state.imputer is None or state.null_model is None:
-        return values
-    empty = state.imputer.empty(X)
-    values[empty] = state.response.null_predictions(covariates[empty] @ state.null_model.T)
-    return values
+def with_tempering(state: SampleState, X: Array, held_out: HeldOutScores | None) -> SampleState:
+    """X has the training matrices with their holes. Only calibrated log odds can be tempered."""
+    if held_out is None or not state.response.has_log_odds:
+        return state
+    probe, centre = probe_of(X, _PROBE), held_out.scores.mean(axis=0)
+    if all(model.linear for model in state.models):
+        state = replace(state, usual_variance=float(np.median(_variances(state, probe))))
+        measurements = _by_formula(state, centre)
+    elif _reads_given_covariances(state):  # which would not survive the trial's holes
+        return state
+    else:
+        measurements = _by_trial(state, probe, held_out.effects[:, 0])
+    if not measurements:
+        return state
+    tempering = Tempering.learn(
+        held_out.scores, held_out.covariates, held_out.effects,
+        held_out.weights, measurements,
+    )  # fmt: skip
+    return replace(state, tempering=tempering)
+
+
+def _reads_given_covariances(state: SampleState) -> bool:
+    kernels = [base.setting.kernel for base in state.base_models]
+    return state.symmetric and any(own and own.covariance for own in kernels)
+
+
+def _by_formula(state: SampleState, centre: Array) -> list[Measurement]:
+    """If the holes hold a share m of a score's variance V, filling keeps 1 - m of the score, and
+    adds noise of variance m (1 - m) V."""
+    assert state.imputer is not None
+    covariance = state.imputer.covariance(_coefficients(state))
+    whole = np.trace(covariance)
+    if len(centre) > 1:
+        whole = 2 * (whole / len(centre) - covariance.mean())
+    if (left := whole - state.usual_variance) <= 0:
+        return []
+    return [
+        Measurement(m * left, 1 - m, m * centre, m * (1 - m) * covariance * left / whole)
+        for m in _SHARES
+    ]
+
+
+def _by_trial(state: SampleState, probe: Array, intercepts: Array) -> list[Measurement]:
+    """Some training matrices lose entries at random, and are filled and scored again."""
+    imputer, rng = state.imputer, np.random.default_rng(0)
+    assert imputer is not None
+    draws = rng.random(probe.shape)
+    draws = np.triu(draws) + np.triu(draws, 1).swapaxes(1, 2) if state.symmetric else draws
+    X = np.concatenate([np.where(draws < m, np.nan, probe) for m in [0, *_SHARES[1::2]]])
+    no_covariates = np.zeros((len(X), len(state.models[0].free())))
+    found = raw_scores(state.models, imputer.apply(X), no_covariates, np.isnan(X))
+    scores = np.column_stack([own[:, 0] for own in found]) - intercepts
+    whole, *others = np.split(scores, len(X) // len(probe))
+    deviations, measurements = whole - whole.mean(axis=0), []
+    if not deviations.any():
+        return []
+    for share, own in zip(_SHARES[1::2], others, strict=True):
+        kept = np.vdot(own, deviations) / np.vdot(deviations, deviations)
+        rest = own - kept * whole
+        noise = np.atleast_2d(np.cov(rest.T))
+        measurements.append(Measurement(share, kept, rest.mean(axis=0), noise))
+    return measurements

@@ -80,8 +80,8 @@ class Model(Score):
             return functions, self.weights
         return [replace(linear[0], coef=self.total([part.coef for part in linear]))], np.ones(1)
 
-    def scores(self, inputs: Array, covariates: Array) -> Array:
-        return raw_scores([self], inputs, covariates)[0]
+    def scores(self, inputs: Array, covariates: Array, holes: Array | None = None) -> Array:
+        return raw_scores([self], inputs, covariates, holes)[0]
 
     def with_free(self, scores: Array, covariates: Array) -> Array:
         free = self.free()
@@ -149,9 +149,11 @@ class Model(Score):
         return own if self.ladder is None else own + self.ladder.offsets
 
 
-def raw_scores(models: list[Model], inputs: Array, covariates: Array) -> list[Array]:
+def raw_scores(
+    models: list[Model], inputs: Array, covariates: Array, holes: Array | None = None
+) -> list[Array]:
     functions, weights = zip(*(model.functions() for model in models), strict=True)
-    values = iter(evaluate(list(chain(*functions)), inputs))
+    values = iter(evaluate(list(chain(*functions)), inputs, holes))
     return [
         model.with_free(_weighted_sum(own, list(islice(values, len(own)))), covariates)
         for model, own in zip(models, weights, strict=True)

@@ -13,9 +13,14 @@ from smmk.fit.base_model import BaseModel
 from smmk.fitted.contributions import KERNEL_PROBE, linear_contributions, swapped_contributions
 from smmk.fitted.model import Model
 from smmk.fitted.score import Score
+from smmk.fitted.tempering import Tempering
 from smmk.fitted.validation import Validation
 from smmk.link.ladder import respond
+from smmk.prepare.bounds import Bounds
 from smmk.prepare.filling import Imputer
+from smmk.prepare.novelty import Novelty
+from smmk.prepare.pattern import HolePattern
+from smmk.prepare.scales import Scale
 from smmk.prepare.steps import Step
 from smmk.response.base import Response
 from smmk.response.sample import Fold, Sample
@@ -121,7 +126,12 @@ class SampleState(ModelState):
     """A fit to a sample of matrices."""
 
     covariates: CovariateCode
-    steps: list[Step] = field(default_factory=list)  # that prepare X
+    steps: list[Step] = field(default_factory=list)  # that prepare X, with the filling last
+    covariate_steps: list[Step] = field(default_factory=list)  # for them as (n, q, 1) matrices
+    pattern: HolePattern | None = None  # whose scores follow the covariates
+    novelty: Novelty | None = None
+    tempering: Tempering | None = None
+    n_wild: int = 0  # cells of the training matrices
     null_model: Array | None = None  # (outputs, 1 + covariates): the fit of the covariates alone
     grouped: bool = False
     folds: list[Fold] | None = None  # those of a splitter that may keep related samples together
@@ -132,20 +142,40 @@ class SampleState(ModelState):
     covariate_spreads: Array | None = None
     contributions: list[Array] | None = None  # the `sizes` of both axes, once they are known
     probe: Array | None = None  # some training matrices of a kernel model, which are never saved
+    probe_holes: Array | None = None
+
+    @property
+    def bounds(self) -> Bounds | None:
+        return _step(self.steps, Bounds)
+
+    @property
+    def scale(self) -> Scale | None:
+        return _step(self.steps, Scale)
 
     @property
     def imputer(self) -> Imputer | None:
-        return next((step for step in self.steps if isinstance(step, Imputer)), None)
+        return _step(self.steps, Imputer)
+
+    @property
+    def covariate_scale(self) -> Scale | None:
+        return _step(self.covariate_steps, Scale)
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of all that stands beside X in the score."""
+        labels = self.response.outputs
+        own = ["holes"] if labels is None else [f"holes[{label}]" for label in labels[1:]]
+        return self.covariates.names + (own if self.pattern else [])
 
     @property
     def null_hypothesis(self) -> str:
-        return "X is unrelated to y" + (", given the covariates" if self.covariates.names else "")
+        return "X is unrelated to y" + (", given the covariates" if self.terms else "")
 
     def measured(self, sample: Sample, probe: int = KERNEL_PROBE) -> Self:
         """With what its importances need of the prepared training data."""
         if self.has_kernel:
             chosen = np.random.default_rng(0).permutation(len(sample))[:probe]
-            return replace(self, probe=sample.inputs[chosen])
+            return replace(self, probe=sample.inputs[chosen], probe_holes=sample.take(chosen).holes)
         *sides, entries = linear_contributions(self.coef(), sample.inputs, sample.sample_weight)
         return replace(self, contributions=sides, spreads=np.sqrt(entries) * ~self.constant)
 
@@ -155,14 +185,14 @@ class SampleState(ModelState):
         if self.probe is None:
             return self.contributions
         with using_cores(-1):
-            return swapped_contributions(self.models, self.probe, self.symmetric)
+            return swapped_contributions(self.models, self.probe, self.probe_holes, self.symmetric)
 
     def sizes(self, axis: int) -> Array:
         """The variances that they give the score, which a file of format 1 did not keep."""
         return super().sizes(axis) if self._contributions is None else self._contributions[axis]
 
     def for_sharing(self) -> Self:
-        return replace(self, contributions=self._contributions, probe=None)
+        return replace(self, contributions=self._contributions, probe=None, probe_holes=None)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self.for_sharing())
@@ -178,3 +208,7 @@ class SampleState(ModelState):
     def respond(self, scores: list[Array]) -> Array:
         """(n, outputs): probabilities, expected responses or, without a ladder, decision values."""
         return self.response.decoded(respond([model.ladder for model in self.models], scores))
+
+
+def _step[S: Step](steps: list[Step], kind: type[S]) -> S | None:
+    return next((step for step in steps if isinstance(step, kind)), None)

@@ -79,7 +79,7 @@ def _predicts(models: list[Model], sample: Sample, units: Array, alike: float) -
     """For each output, whether X's part of the score goes with y beyond the covariates."""
     if len(sample) == 0:
         return np.zeros(len(models), bool)
-    scores = raw_scores(models, sample.inputs, np.zeros_like(sample.covariates))
+    scores = raw_scores(models, sample.inputs, np.zeros_like(sample.covariates), sample.holes)
     own = [s[:, model.main_score] for model, s in zip(models, scores, strict=True)]
     roots, free = np.sqrt(sample.sample_weight)[:, None], whitened(sample.covariates)[0]
     both = roots * np.column_stack([*own, sample.targets])

@@ -4,7 +4,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri, softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from smmk.data.structure import constant_entries
@@ -13,6 +13,7 @@ from smmk.fit.penalties import Smooth, Standardised
 from smmk.fit.score_statistics import ScoreStatistics
 from smmk.fitted.contributions import linear_contributions
 from smmk.fitted.model import raw_scores, scores_of
+from smmk.fitted.prediction import Prepared, predictions, tempering
 from smmk.fitted.state import SampleState
 from smmk.inference.bayes.draws import N_CHAINS, Sampler
 from smmk.inference.bayes.scale import in_score_units
@@ -31,11 +32,10 @@ _FOR_IMPORTANCES = 120  # draws
 
 
 def intervals(
-    state: SampleState, sample: Sample, groups: Array | None, new: tuple[Array, ...], level: float,
+    state: SampleState, sample: Sample, groups: Array | None, new: Prepared, level: float,
     n_draws: int, seed: int,
 ) -> Intervals:  # fmt: skip
-    """`new` is the matrices and covariates to predict, the model's own predictions, and the
-    factors by which holes weaken their log odds."""
+    """`new` has the samples to predict."""
     fitted = state.respond(scores_of(state.models, sample.inputs, sample.covariates))
     fitted = state.response.means(fitted)
     weights, widening = effective_weights(sample, groups, fitted)
@@ -85,25 +85,31 @@ def intervals(
         found = [estimate, np.minimum(low, estimate), np.maximum(high, estimate)]
         return [values[0] for values in found] if len(state.models) == 1 else found
 
-    def predictions(rows: slice) -> Array:
-        inputs, covariates = new[0][rows], new[1][rows]
+    factors, moves = tempering(state, new)
+
+    def limits(rows: slice) -> Array:
+        inputs, covariates = new.matrices[rows], new.covariates[rows]
         if state.models[0].ladder is None:
             return np.quantile(straight.scores(inputs, covariates), tails, axis=0)
         values = likelihood.mean(draws.scores(inputs, covariates), link)
         if likelihood.has_noise:
             values += slopes.mean() * shifts @ covariates.T
         else:
-            values = expit((logit(values) + shifts @ covariates.T) * new[3][rows])
-            values /= values.sum(axis=1, keepdims=True) if len(state.models) > 1 else 1
-        return state.response.decoded(np.quantile(values, tails, axis=0))
+            log_odds = np.log(values) if len(state.models) > 1 else logit(values)
+            values = (log_odds + shifts @ covariates.T) * factors[rows].T + moves[rows].T
+            values = softmax(values, axis=1) if len(state.models) > 1 else expit(values)
+        # Of a matrix that is unlike all the others, nothing is known.
+        trust = new.familiar[rows]
+        anything = np.array([0, 1])[:, None, None] * (1 - trust)
+        return state.response.decoded(trust * np.quantile(values, tails, axis=0) + anything)
 
     bounds = np.concatenate(
-        [predictions(rows) for rows in pieces(len(new[0]), len(scores), 5 * PIECE)], 2
+        [limits(rows) for rows in pieces(len(new.trust), len(scores), 5 * PIECE)], 2
     )
     drawn = (straight.coef + straight.coef.swapaxes(3, 4)) / 2 if state.symmetric else straight.coef
     drawn = drawn * ((coef != 0) | ~state.constant)  # a constant entry has no weight
     parts: list = [
-        *(values.T for values in ends(new[2].T, *bounds)),
+        *(values.T for values in ends(predictions(state, new).T, *bounds)),
         *ends(coef, *np.quantile(drawn, tails, axis=(0, 1))),
         *ends(state.covariate_effects(), *np.quantile(straight.free, tails, axis=(0, 1))[..., 1:]),
         *_importance_ranges(state, drawn, probe, tails),

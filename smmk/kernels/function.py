@@ -83,8 +83,8 @@ def additive_side(side: str, kernel: VectorKernel, samples: Array, duals: Array)
 class Batch:
     """Some matrices, and what functions with the same view or samples compute of them."""
 
-    def __init__(self, X: Array) -> None:
-        self.X = X
+    def __init__(self, X: Array, holes: Array | None) -> None:
+        self.X, self.holes = X, holes
         self._known: dict[tuple, Array] = {}
 
     def _once(self, key: tuple, compute: Callable[[], Array]) -> Array:
@@ -94,7 +94,10 @@ class Batch:
 
     def prepared(self, side: KernelSide) -> Array:
         kernel, key = side.kernel, (side.side, id(side.kernel.view))
-        return kernel.prepare(self._once(key, lambda: kernel.vectors(self.X, side.side)))
+        X, holes = self.X, self.holes
+        if side.side == "panel" and holes is not None:
+            X = self._once((), lambda: np.where(holes, np.nan, self.X))
+        return kernel.prepare(self._once(key, lambda: kernel.vectors(X, side.side)))
 
     def gram(self, side: SampleSide) -> Array:
         key = id(side.kernel), id(side.samples)
@@ -120,15 +123,20 @@ class KernelFunction:
         ]
 
 
-def evaluate(functions: Sequence[Callable[[Array], Array]], X: Array) -> list[Array]:
-    """The scores of each. The classes and losses of one kernel share its values."""
+def evaluate(
+    functions: Sequence[Callable[[Array], Array]], X: Array, holes: Array | None = None
+) -> list[Array]:
+    """The scores of each, for matrices whose `holes` have been filled.
+
+    The classes and losses of one kernel share its values.
+    """
     sides = [side for f in functions if isinstance(f, KernelFunction) for side in f.sides]
     if not sides:
         return [function(X) for function in functions]
 
     def part(chunk: slice) -> list[Array]:
         stop_if_interrupted()
-        batch = Batch(X[chunk])
+        batch = Batch(X[chunk], None if holes is None else holes[chunk])
         return [
             np.sum([side.scores(batch) for side in function.sides], axis=0)
             if isinstance(function, KernelFunction)

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from smmk.data.checks import one_of, whole
+from smmk.data.checks import one_of, positive, whole
 from smmk.data.layout import AXES
 from smmk.data.matrices import read_like, read_matrices
 from smmk.data.order import likeliest_times
 from smmk.data.structure import has_holes, is_symmetric, probe_of
 from smmk.kernels.covariance import GEOMETRIES, Covariance, are_covariances
+from smmk.kernels.panel import FADING, RAMPS, Panel
 from smmk.kernels.pooled import Pooled
 from smmk.kernels.vector import (
     KERNEL_NAMES,
@@ -26,10 +27,12 @@ from smmk.kernels.vector import (
     vectors_of,
 )
 from smmk.kernels.windows import Windows, segment_bounds
+from smmk.prepare.variables import Variables
 from smmk.runtime.arrays import Array
 from smmk.runtime.limits import MAX_COVARIANCE_SIDE, MAX_POOLING_LANDMARKS, MAX_WINDOW
 
-SIDES = ("rows", "columns", "whole", "windows", "covariance")
+SIDES = ("rows", "columns", "whole", "windows", "covariance", "panel")
+VIEWED = SIDES[3:]  # the sides whose vectors are not those of X itself
 
 PROBE = 400  # samples from which the constants are taken
 _POOLING_LANDMARKS = 400  # 200 were 15% worse on real signals, and 800 no better
@@ -40,17 +43,19 @@ _OPTIONS = {
     "width": {"windows"},
     "dilations": {"windows"},
     "geometry": {"covariance"},
-    "along": {"windows", "covariance"},
+    "along": {"windows", "covariance", "panel"},
+    "memory": {"panel"},
+    "holes": {"panel"},
     "pooling": {"windows", "rows", "columns"},
     "standardise": {"rows", "columns", "whole"},
 }
 
 
-def _read_pair(X: Any, Y: Any) -> tuple[Array, Array]:
+def _read_pair(X: Any, Y: Any, takes_holes: bool = False) -> tuple[Array, Array]:
     """Two samples of matrices as floats, with X's rows and columns in the order of Y's."""
     Y, layout = read_matrices(Y)
     X, Y = read_like(X, layout, "the kernel").values, Y.values
-    if has_holes(X) or has_holes(Y):
+    if (has_holes(X) or has_holes(Y)) and not takes_holes:
         raise ValueError("A kernel on its own takes no missing entries; the estimators fill them.")
     return np.asarray(X, float), np.asarray(Y, float)
 
@@ -67,7 +72,7 @@ class MatrixKernel:
     ----------
     rows, columns : "linear", "poly", "rbf", "laplacian", callable, None or "auto"
         None turns a side off. A callable takes arrays of shapes (m, d) and (k, d) and returns
-        the (m, k) kernel values. The default is "rbf", or None beside `windows` or `covariance`.
+        the (m, k) kernel values. The default is "rbf", or None beside the last three sides.
     gamma : float or "auto", default="auto"
         As in scikit-learn: exp(-γ‖x - x'‖²), exp(-γ‖x - x'‖₁) and (γ x·x' + coef0)^degree.
         "auto" takes it from the typical distance between the training samples' vectors, and
@@ -88,8 +93,8 @@ class MatrixKernel:
         A kernel on the matrix logarithm of the channels' covariance. Matrices that are positive
         semidefinite already are taken as they are, unless `along` is given.
     along : "columns", "rows" or "auto", default="auto"
-        The axis that is time, for those two. "auto" is the one whose neighbours are related, or
-        else the longer.
+        The axis that is time. For those two, "auto" is the one whose neighbours are related, or
+        else the longer. For a panel it is the columns, unless they differ as variables do.
     width : int or "auto", default="auto"
         The times in a window. "auto" is 7, or about half of a shorter series.
     dilations : list of ints or "auto", default="auto"
@@ -101,6 +106,14 @@ class MatrixKernel:
         "tangent" first whitens the covariances by their mean, so units do not matter.
     standardise : bool, default=False
         Scale the entries before the rows, columns or whole matrices are compared.
+    panel : same choices as `rows`, default=None
+        A kernel on the ranks of each row's observed values, pooled over time. It fills no hole,
+        and goes with no other side. "linear" adds up a curve for each row.
+    memory : float, None or "auto", default="auto"
+        Beside the plain means, a panel has means whose weights fade over so many steps back from
+        the last. "auto" is a twelfth of the series, and None leaves those means out.
+    holes : bool, default=False
+        Whether a panel also counts each row's values. `missing="informative"` sets it.
 
     Examples
     --------
@@ -126,6 +139,9 @@ class MatrixKernel:
     pooling: int | str | None = "auto"
     geometry: str = "tangent"
     standardise: bool = False
+    panel: str | VectorFunction | None = None
+    memory: float | str | None = "auto"
+    holes: bool = False
 
     def __post_init__(self) -> None:
         for side in AXES:
@@ -138,16 +154,16 @@ class MatrixKernel:
                 raise ValueError(
                     f"{side}={function!r} is not a kernel. Use one of {KERNEL_NAMES} or a function."
                 )
-        positive: dict[str, Any] = {
+        above_zero: dict[str, Any] = {
             "min_val": 0,
             "max_val": np.inf,
             "include_boundaries": "neither",
         }
         if self.gamma != "auto":
-            check_scalar(self.gamma, "gamma", Real, **positive)
+            check_scalar(self.gamma, "gamma", Real, **above_zero)
         if self.n_landmarks not in ("auto", None):
             check_scalar(self.n_landmarks, "n_landmarks", Integral, min_val=1)
-        check_scalar(self.bandwidth, "bandwidth", Real, **positive)
+        check_scalar(self.bandwidth, "bandwidth", Real, **above_zero)
         check_scalar(self.degree, "degree", Integral, min_val=1, max_val=10)
         check_scalar(self.coef0, "coef0", Real, min_val=0)
         self._check_options()
@@ -156,6 +172,11 @@ class MatrixKernel:
         one_of("auto", *AXES)(self.along, "along")
         one_of(*GEOMETRIES)(self.geometry, "geometry")
         one_of(False, True)(self.standardise, "standardise")
+        one_of(False, True)(self.holes, "holes")
+        if self.panel is not None and len(self.sides) > 1:
+            raise ValueError("A panel kernel has no other side. To average kernels, list them.")
+        if self.memory not in ("auto", None):
+            positive(self.memory, "memory")
         if self.width != "auto":
             object.__setattr__(self, "width", whole(1, MAX_WINDOW)(self.width, "width"))
         if self.pooling not in ("auto", None):
@@ -184,7 +205,11 @@ class MatrixKernel:
 
     @property
     def reads_signals(self) -> bool:
-        return self.windows is not None or self.covariance is not None
+        return any(side is not None for side in (self.windows, self.covariance, self.panel))
+
+    def inputs(self, X: Array, holes: Array | None) -> Array:
+        """Filled matrices as this kernel reads them: a panel gets its holes back."""
+        return X if self.panel is None or holes is None else np.where(holes, np.nan, X)
 
     @property
     def sides(self) -> dict[str, str | VectorFunction]:
@@ -197,7 +222,11 @@ class MatrixKernel:
             for side, f in self.sides.items()
         ]
         changed = [f"{name} {getattr(self, name)}" for name in self._changed()]
-        return ", ".join([" + ".join(names), *changed]).replace("standardise True", "standardised")
+        return (
+            ", ".join([" + ".join(names), *changed])
+            .replace("standardise True", "standardised")
+            .replace("holes True", "with holes")
+        )
 
     def is_pooled(self, side: str) -> bool:
         return side in AXES and self.pooling not in ("auto", None)
@@ -220,6 +249,9 @@ class MatrixKernel:
         axis may be time there are two, the likelier first."""
         if not self.reads_signals or self.along != "auto":
             return [self]
+        if self.panel is not None:
+            transposed = Variables.of(X, False).kind == "columns"
+            return [replace(self, along="rows" if transposed else "columns")]
         if self.windows is not None or not is_symmetric(X):
             return [replace(self, along=along) for along in likeliest_times(X)]
         if not are_covariances(X):
@@ -234,10 +266,13 @@ class MatrixKernel:
         """Where the side's vectors come from, if they are not the rows or columns themselves."""
         if self.is_pooled(side):
             return self._pooled(X, side)
-        if side not in ("windows", "covariance"):
+        if side not in VIEWED:
             return None
         along = self.orientations(X)[0].along
         channels, length = X.shape[1:] if along == "columns" else X.shape[:0:-1]
+        if side == "panel":
+            memory = length / FADING if isinstance(self.memory, str) else self.memory
+            return Panel.learn(X, along, RAMPS if self.panel == "linear" else 1, memory, self.holes)
         if side == "covariance":
             if channels > MAX_COVARIANCE_SIDE:
                 raise ValueError(
@@ -344,7 +379,7 @@ class MatrixKernel:
         (d2, r) are the factors P, by default the identity. With `gamma="auto"` the bandwidth
         comes from Y, so pass the training matrices as Y.
         """
-        X, Y = _read_pair(X, X if Y is None else Y)
+        X, Y = _read_pair(X, X if Y is None else Y, self.panel is not None)
         for side, factor in zip(AXES, (rows, columns), strict=True):
             if factor is not None and side not in self.sides:
                 raise ValueError(f"{side}= is a factor for a side that this kernel lacks.")

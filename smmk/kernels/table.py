@@ -13,7 +13,7 @@ import numpy as np
 from smmk.data.structure import probe_of
 from smmk.kernels.function import KernelFunction, KernelSide, additive_side
 from smmk.kernels.gram import GramRoot
-from smmk.kernels.matrix_kernel import PROBE, MatrixKernel
+from smmk.kernels.matrix_kernel import PROBE, VIEWED, MatrixKernel
 from smmk.kernels.vector import VectorKernel, View, vectors_of
 from smmk.runtime.arrays import Array, pieces
 from smmk.runtime.parallel import in_threads
@@ -65,8 +65,10 @@ class KernelTables:
                 self._values[key] = build()
             return self._values[key]
 
-    def of(self, X: Array, kernel: MatrixKernel, seed: int) -> KernelTable:
-        return self._once(kernel, lambda: self._build(X, kernel, seed))
+    def of(
+        self, X: Array, kernel: MatrixKernel, seed: int, holes: Array | None = None
+    ) -> KernelTable:
+        return self._once(kernel, lambda: self._build(kernel.inputs(X, holes), kernel, seed))
 
     def _viewed(self, X: Array, kernel: MatrixKernel, side: str) -> tuple[View | None, Array]:
         """Kernels that differ only in κ share the windows, or the covariances."""
@@ -75,8 +77,9 @@ class KernelTables:
             view = kernel.view(X, side)
             return view, vectors_of(X, side) if view is None else view(X)
 
-        if side in ("windows", "covariance"):
-            changes: dict[str, Any] = {side: "linear", "bandwidth": 1.0, "gamma": "auto"}
+        if side in VIEWED:
+            changes: dict[str, Any] = {"bandwidth": 1.0, "gamma": "auto"}
+            changes |= {} if side == "panel" else {side: "linear"}
             return self._once((side, replace(kernel, **changes)), build)
         return build()
 

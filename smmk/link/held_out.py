@@ -26,7 +26,7 @@ class HeldOut:
         ends = np.cumsum([len(test) for _, test in folds])
         return cls(
             sample,
-            replace(sample, inputs=np.arange(len(sample))).take(positions),
+            replace(sample, inputs=np.arange(len(sample)), holes=None).take(positions),
             [slice(end - len(test), end) for end, (_, test) in zip(ends, folds, strict=True)],
             None if groups is None else groups[positions],
         )

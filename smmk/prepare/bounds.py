@@ -1,75 +1,143 @@
-"""Fill values and typing errors: the odd value that is far beyond all the others."""
+"""Bounded influence, cell by cell: typing errors, fill codes, and values beyond all known ones."""
 
-import warnings
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from smmk.data.structure import probe_of
-from smmk.prepare.steps import Step, prepared
-from smmk.runtime.arrays import Array, pieces
+from smmk.prepare.steps import Step
+from smmk.prepare.tails import LEAST_SAMPLES, fences
+from smmk.prepare.variables import Variables
+from smmk.runtime.arrays import TINY, Array, pieces
 
-_LEAST_SAMPLES = 20  # with fewer, it is unclear what is usual
-_PROBE = 41  # samples from which each entry's centre and spread are taken
-_GAP = 10  # among Cauchy values, one study in ten has such a gap
-_WILD_SHARE = 0.01
+_PROBE_VALUES, _LEAST_PROBE = 1e6, 200  # values and samples from which the tails are read
+_MARGIN = 0.25  # of a variable's range, by which a new value may pass it
+_COMMON_ZEROS = 0.05  # of the cells; zero then means "none", and is never wild
+_NINES = r"-?9[9.]*9(0*|\.0)"  # as in -99, 999.9 and 9990
+_HUGE = 2**15 - 1  # from here on, a repeated extreme may be the end of a type's range
+_RELATED = 3.0  # standard errors
 
 
 @dataclass(frozen=True)
 class Bounds(Step):
-    """If a few matrices are wild, each entry is clipped to its range in the others.
+    """A wild cell lies beyond its fences. If wild cells are errors, it becomes a hole.
 
-    One of them could set the penalty's scale and the loss of its fold. Clipping, unlike dropping,
-    keeps its label and the side on which it lies.
+    Every other cell is clipped to its limits, which leave the usual training values as they are.
     """
 
-    ends: Array | None  # (2, d1, d2)
-    wild: Array  # the positions of those matrices
+    fences: Array  # (2, d1, d2), like the limits
+    limits: Array
+    codes: Array  # values such as -999, which are wild wherever they lie beyond the limits
+    are_errors: bool = True
 
     @classmethod
     def learn(cls, X: Array, symmetric: bool) -> Self:
-        distances = _distances(X)
-        order = np.argsort(-distances)[: max(2, int(_WILD_SHARE * len(X))) + 1]
-        largest = distances[order]
-        (gaps,) = np.nonzero((largest[:-1] > _GAP * largest[1:]) & (largest[1:] > 0))
-        if len(X) < _LEAST_SAMPLES or not len(gaps):
-            return cls(None, np.empty(0, int))
-        wild = np.sort(order[: gaps[-1] + 1])
-        rest = np.delete(X, wild, axis=0)
-        return cls(np.stack([rest.min(axis=0), rest.max(axis=0)]), wild)
+        everything = np.multiply.outer([-np.inf, np.inf], np.ones(X.shape[1:]))
+        if len(X) < LEAST_SAMPLES:
+            return cls(everything, everything, np.empty(0))
+        probe = probe_of(X, max(int(_PROBE_VALUES / X[0].size), _LEAST_PROBE))
+        ends, variables = _range(X), Variables.of(X, symmetric)
+        suspects = _suspects(ends, probe)
+        found = _outwards(fences(_without(probe, suspects)), variables)
+        found = np.where(np.isnan(found), everything, found)
+        if np.mean(probe == 0) > _COMMON_ZEROS:
+            found = np.stack([np.minimum(found[0], 0), np.maximum(found[1], 0)])
+        outside = _beyond(ends, found)
+        codes = np.array([code for code in suspects if outside[ends == code].mean() > 0.5])
+        if outside.any():
+            ends = _range(X, found, codes)
+        low, high = variables.pooled(ends[0], np.min), variables.pooled(ends[1], np.max)
+        margin = _MARGIN * (high - low)
+        limits = np.stack([np.fmax(low - margin, found[0]), np.fmin(high + margin, found[1])])
+        return cls(found, limits, codes)
+
+    @classmethod
+    def of_covariates(cls, columns: Array) -> Self:
+        """For (n, q, 1) covariates, whose tails have nothing in common."""
+        each = [cls.learn(columns[:, [k]], False) for k in range(columns.shape[1])]
+        fences, limits = np.concatenate([[own.fences, own.limits] for own in each], axis=2)
+        return cls(fences, limits, np.concatenate([own.codes for own in each]))
+
+    def judged(self, X: Array, targets: Array) -> Self:
+        """Wild cells that go with y, as spikes may, are no errors. They are only clipped."""
+        if not self.changes(X):
+            return self
+        counts = np.log1p((self.wild(X) & ~np.isin(X, self.codes)).sum(axis=(1, 2)))
+        counts, targets = counts - counts.mean(), targets - targets.mean(axis=0)
+        errors = np.linalg.norm(counts) * targets.std(axis=0) + TINY
+        if (np.abs(counts @ targets) < _RELATED * errors).all():
+            return self
+        reached = _beyond(_range(X, codes=self.codes), self.fences)
+        return replace(self, limits=np.where(reached, self.fences, self.limits), are_errors=False)
+
+    def ignoring(self, entries: Array) -> Self:
+        everything = np.array([-np.inf, np.inf])[:, None, None]
+        fences, limits = (np.where(entries, everything, own) for own in (self.fences, self.limits))
+        return replace(self, fences=fences, limits=limits)
 
     def changes(self, X: Array) -> bool:
-        return self.ends is not None
+        return len(X) > 0 and bool(_beyond(_range(X), self.limits).any())
+
+    def count(self, X: Array) -> int:
+        """Of the wild cells."""
+        parts = pieces(len(X), X[0].size) if self.changes(X) else []
+        return sum(int(self.wild(X[rows]).sum()) for rows in parts)
+
+    def changed(self, X: Array) -> Array:
+        """A mask of the cells that `apply` changes."""
+        return _beyond(X, self.limits)
+
+    def wild(self, X: Array) -> Array:
+        return _beyond(X, self.fences) | self._coded(X)
+
+    def _coded(self, X: Array) -> Array:
+        return np.isin(X, self.codes.astype(X.dtype)) & self.changed(X)
 
     def apply(self, X: Array) -> Array:
-        assert self.ends is not None
-        return X.clip(*self.ends)
-
-    def warn(self, positions: Array, what: str) -> None:
-        """`positions` number the samples for the user."""
-        if len(self.wild):
-            warnings.warn(
-                f"{what} lies over {_GAP} times further out in {len(self.wild)} sample(s), first "
-                f"sample {positions[self.wild[0]]}, than in any other. That was taken for an "
-                "error, and clipped to the range of the rest.",
-                stacklevel=5,
-            )
+        bounded = np.empty(X.shape, np.result_type(X.dtype, np.float32))
+        for rows in pieces(len(X), X[0].size):
+            errors = self.wild(X[rows]) if self.are_errors else self._coded(X[rows])
+            bounded[rows] = np.where(errors, np.nan, X[rows].clip(*self.limits))
+        return bounded
 
 
-def without_wild_samples(column: Array, positions: Array, what: str) -> Array:
-    bounds = Bounds.learn(column, False)
-    bounds.warn(positions, what)
-    return prepared([bounds], column)
+def _beyond(values: Array, ends: Array) -> Array:
+    return (values < ends[0]) | (values > ends[1])
 
 
-def _distances(X: Array) -> Array:
-    """How far each matrix's most unusual entry is from its centre, in units of its spread."""
-    probe = np.sort(probe_of(X, _PROBE).astype(float), axis=0)
-    trimmed = len(probe) // 10
-    centre, spread = probe[len(probe) // 2], probe[-1 - trimmed] - probe[trimmed]
-    # An entry that is nearly always the same is measured like the widest of the others.
-    spread[spread == 0] = spread.max() or 1.0
-    return np.concatenate(
-        [(np.abs(X[rows] - centre) / spread).max(axis=(1, 2)) for rows in pieces(len(X), X[0].size)]
-    )
+def _without(X: Array, values: Array) -> Array:
+    return np.where(np.isin(X, values), np.nan, X) if len(values) else X
+
+
+def _range(X: Array, within: Array | None = None, codes: Array | None = None) -> Array:
+    """(2, d1, d2): each entry's least and greatest value, but for the ones to be left out."""
+    ends = np.full((2, *X.shape[1:]), np.nan)
+    for rows in pieces(len(X), X[0].size):
+        part = X[rows] if codes is None else _without(X[rows], codes)
+        part = part if within is None else np.where(_beyond(part, within), np.nan, part)
+        ends[0] = np.fmin(ends[0], np.fmin.reduce(part))
+        ends[1] = np.fmax(ends[1], np.fmax.reduce(part))
+    return ends
+
+
+def _suspects(ends: Array, probe: Array) -> Array:
+    """Extremes that look like fill codes. These may be too many to pass for outliers."""
+    values = np.unique(ends[np.abs(ends) >= 9.9])
+    nines = [value for value in values[values.round(3) - values.round(2) == 0] if _is_nines(value)]
+    huge = values[np.abs(values) >= _HUGE]
+    if len(huge):
+        found, counts = np.unique(probe[np.isin(probe, huge)], return_counts=True)
+        huge = found[counts > 1]
+    return np.union1d(nines, huge)
+
+
+def _is_nines(value: float) -> bool:
+    return re.fullmatch(_NINES, f"{value:.7g}") is not None
+
+
+def _outwards(found: Array, variables: Variables) -> Array:
+    """An entry that is seldom seen shows its tails badly, so its variable's fences count too."""
+    low, high = (variables.pooled(own, np.median) for own in found)
+    return np.stack([np.fmin(found[0], low), np.fmax(found[1], high)])

@@ -174,6 +174,32 @@ class Imputer(Step):
         self._for_holed(X, fill_some)
         return filled
 
+    def distances(self, X: Array) -> tuple[Array, Array]:
+        """(n,): each matrix's squared Mahalanobis distance for one entry; and its entries."""
+
+        def measure(rows: slice) -> Array:
+            given = mirrored(X[rows], self.symmetric)
+            holes = np.isnan(given) | ~self._useful
+            Z = np.where(holes, 0, (given - self.centre) / self.spread)
+            if (holed := (holes & self._useful).any(axis=(1, 2))).any():
+                Z[holed] = self._solved(holes[holed], Z[holed], np.zeros_like(self.centre))
+            blocks = zip(_blocks(X.shape[1:]), self._precisions, strict=True)
+            squares = sum((Z[:, *b] * _times(own, Z[:, *b])).sum(axis=(1, 2)) for b, own in blocks)
+            counts = (~holes).sum(axis=(1, 2))
+            return np.stack([squares / np.maximum(counts, 1), counts])
+
+        parts = pieces(len(X), 2 * X[0].size) if self._precisions else []
+        distances, counts = np.hstack(in_threads(measure, parts, worth_it=True))
+        return distances, counts
+
+    def covariance(self, coef: Array) -> Array:
+        """(K, K): of the scores ⟨coef[k], X⟩, where nothing is known of X."""
+        pulls = coef * np.where(self._useful, self.spread, 0)
+        everything, nothing = np.ones((1, *coef.shape[1:]), bool), np.zeros((1, *coef.shape[1:]))
+        solved = np.concatenate([self._solved(everything, nothing, pull) for pull in pulls])
+        found = np.tensordot(solved, pulls, ([1, 2], [1, 2]))
+        return (found + found.T) * (1 if self.symmetric else 0.5)
+
     def variances(self, X: Array, coef: Array) -> Array:
         """(n,): of ⟨coef, X⟩, given the entries that each matrix has."""
         pull, variances = coef * np.where(self._useful, self.spread, 0), np.zeros(len(X))
@@ -195,23 +221,24 @@ def _spread(deviations: Array, seen: Array, weights: Array) -> Array:
     )
 
 
+def _times(precision: list[Array], Z: Array) -> Array:
+    if len(precision) == 1:
+        return (Z.reshape(len(Z), -1) @ precision[0]).reshape(Z.shape)
+    return precision[0] @ (Z.reshape(-1, Z.shape[2]) @ precision[1]).reshape(Z.shape)
+
+
 def _minimised(precision: list[Array], holes: Array, known: Array, pull: Array) -> Array:
     """The z that minimises zᵀQz / 2 - ⟨pull, z⟩ over its holes, by conjugate gradients."""
-
-    def times(values: Array) -> Array:
-        if len(precision) == 1:
-            return (values.reshape(len(values), -1) @ precision[0]).reshape(values.shape)
-        return precision[0] @ (values.reshape(-1, Z.shape[2]) @ precision[1]).reshape(Z.shape)
 
     def dots(first: Array, second: Array) -> Array:
         return np.einsum("ist,ist->i", first, second)[:, None, None]
 
     Z, holes = np.where(holes, 0.0, known), holes * 1.0
-    direction = residual = (pull - times(Z)) * holes
+    direction = residual = (pull - _times(precision, Z)) * holes
     size = dots(residual, residual)
     floor = 1e-20 * size + TINY  # past convergence, the steps would be rounding over rounding
     for _ in range(_STEPS):
-        pushed = times(direction) * holes
+        pushed = _times(precision, direction) * holes
         length = size / (dots(direction, pushed) + floor)
         Z += length * direction
         residual = residual - length * pushed

@@ -1,6 +1,6 @@
 """The steps that prepare X, and how a search learns them in its folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -14,10 +14,6 @@ _CROSS_FITS = 5  # more folds are taken in as many batches
 
 class Step:
     """A map from (n, d1, d2) matrices to others, which treats each matrix on its own."""
-
-    @classmethod
-    def learn(cls, X: Array, symmetric: bool) -> Self:
-        raise NotImplementedError
 
     def relearn(self, X: Array) -> Self:
         """The step as a fold would learn it, from these training matrices."""
@@ -41,17 +37,6 @@ def prepared(steps: Sequence[Step], X: Array) -> Array:
     for step in steps:
         X = step.apply(X) if step.changes(X) else X
     return X
-
-
-def learn_steps(
-    kinds: Sequence[type[Step]], X: Array, symmetric: bool, folds: Callable[[], list[Fold]]
-) -> tuple[list[Step], Array]:
-    """The steps, each learnt from what the last one left; and X, prepared for a search."""
-    steps = []
-    for kind in kinds:
-        steps.append(step := kind.learn(X, symmetric))
-        X = cross_applied(step, X, folds()) if step.changes(X) else X
-    return steps, X
 
 
 def cross_applied(step: Step, X: Array, folds: list[Fold]) -> Array:

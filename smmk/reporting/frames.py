@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smmk.fitted.state import SampleState, State
+from smmk.prepare.scales import AS_GIVEN, Scale
 from smmk.runtime.arrays import Array
 
 Columns = dict[str, Array | None]  # those that are None are left out
@@ -58,7 +59,7 @@ class Frames(SideFrames):
     state: SampleState
 
     def covariates(self, columns: Columns) -> pd.DataFrame:
-        return self._long({"term": np.array(self.state.covariates.names, object)}, columns)
+        return self._long({"term": np.array(self.state.terms, object)}, columns)
 
     def entries(self, effects: Columns, others: Columns) -> pd.DataFrame:
         """A network has each edge once, with its whole effect, and no constant diagonal."""
@@ -83,19 +84,26 @@ class Frames(SideFrames):
         effects: Columns = {"estimate": coef}
         effects["standardised"] = None if state.spreads is None else coef * state.spreads
         effects |= {end: self._found("intervals", f"coef_{end}") for end in ("low", "high")}
-        return self.entries(
-            effects, {self._p_name: self._found("permutation_test", "entry_p_values")}
-        )
+        others = {self._p_name: self._found("permutation_test", "entry_p_values")}
+        return self.entries(effects, others | {"scale": self._units(state.scale, coef.shape[1:])})
+
+    def _units(self, scale: Scale | None, shape: tuple) -> Array | None:
+        """Only a model that rescaled something has a column for them."""
+        if scale is not None:
+            return scale.units(shape)
+        rescaled = self.state.scale or self.state.covariate_scale
+        return np.full(shape, AS_GIVEN, object) if rescaled else None
 
     def covariate_table(self) -> pd.DataFrame:
         effects, spreads = self.state.covariate_effects(), self.state.covariate_spreads
         columns: Columns = {"estimate": effects}
         columns["standardised"] = None if spreads is None else effects * spreads
         columns |= {end: self._found("intervals", f"covariate_{end}") for end in ("low", "high")}
+        columns["scale"] = self._units(self.state.covariate_scale, (len(self.state.terms), 1))
         return self.covariates(columns)
 
     def coef_table(self) -> pd.DataFrame:
-        parts = [self.covariate_table()] if self.state.covariates.names else []
+        parts = [self.covariate_table()] if self.state.terms else []
         if not self.state.has_kernel:
             parts.append(self.entry_table())
         if not parts:

@@ -130,12 +130,17 @@ class SampleReport(ModelReport):
 
     @property
     def _null_model(self) -> str:  # type: ignore[override]
-        return "the covariates" if self.state.covariates.names else "the base rate"
+        return "the covariates" if self.state.terms else "the base rate"
 
     def facts(self) -> dict[str, str]:
         found = {"Matrices": self.shape, "Samples": f"{self.state.n_samples:,}"}
         if self.state.missing:
             found["Missing"] = f"{self.state.missing:.1%} of entries"
+        if (bounds := self.state.bounds) and self.state.n_wild:
+            fate = "treated as missing" if bounds.are_errors else "clipped"
+            found["Wild cells"] = f"{self.state.n_wild:,}, {fate}"
+        if scale := self.state.scale:
+            found["Scale"] = scale.described(self.state.layout.shape)
         return found | super().facts()
 
     def _findings(self) -> Iterator[pd.DataFrame]:
@@ -143,7 +148,7 @@ class SampleReport(ModelReport):
         if test := state.inference.get("permutation_test"):
             row = {"Permutation test": state.null_hypothesis, "resamples": test.n_permutations}
             yield pd.DataFrame([row | {"p-value": test.p_value}])
-        if state.covariates.names:
+        if state.terms:
             table = frames.covariate_table()
             if len(table) > _SHOWN + 1:
                 table = table.loc[table.get("standardised", table.estimate).abs().argsort()[::-1]]
@@ -156,12 +161,18 @@ class SampleReport(ModelReport):
     def notes(self) -> Iterator[str]:
         state, model = self.state, self.state.models[0]
         yield from super().notes()
-        if model.ladder is not None and (model.linear or state.covariates.names):
+        if model.ladder is not None and (model.linear or state.terms):
             yield (
                 "Effects are those of the middle level."
                 if model.score_for_each_level
                 else "Effects are in about logit units."
             )
+        if (scale := state.scale) and model.linear:
+            yield f"Entries' effects are for a unit of the {scale.name}; see coef_table."
+        if scale := state.covariate_scale:
+            yield f"These enter as logarithms: {', '.join(np.array(state.terms)[scale.mapped])}."
+        if state.pattern:
+            yield "holes: a standardised score for the pattern of missing entries."
         if held := _held_samples(state):
             yield f"To predict, it holds {held}: share it as you would the data."
         if found := state.inference.get("intervals"):
@@ -197,7 +208,7 @@ def _cut(table: pd.DataFrame, count: int) -> pd.DataFrame:
 
 
 def _titled(table: pd.DataFrame, names: str, title: str) -> pd.DataFrame:
-    table = table[[names, *table.columns.drop([names, "row", "column"], errors="ignore")]]
+    table = table[[names, *table.columns.drop([names, "row", "column", "scale"], errors="ignore")]]
     return table.rename(
         columns={names: title, "p_value": "adjusted p", "joint_p_value": "joint adjusted p"}
     ).reset_index(drop=True)

@@ -12,9 +12,11 @@ from smmk.fitted.model import Model
 from smmk.fitted.score import Score
 from smmk.fitted.state import SampleState, State
 from smmk.fitted.validation import Validation
+from smmk.reporting.curves import output_curves
 from smmk.reporting.frames import SideFrames, over_classes, whole_effects
 from smmk.runtime.arrays import Array
 
+CURVES = 9  # that a plot shows by default
 _PATHS = 5
 _NO_COEFFICIENTS = "Only linear models of matrices have this plot; plot the importances instead."
 
@@ -146,6 +148,15 @@ def _indicator(state: State, y: Any, n: int, label: Any) -> Array:
     return state.response.decoded(targets[:, position_of(state, label)])
 
 
+def leading_curves(state: State, label: Any, top: int, first: int = 0) -> pd.DataFrame:
+    """The `top` curves of a panel kernel, those that move the score most first."""
+    if not isinstance(state, SampleState):
+        raise ValueError("A probability matrix has no curves.")
+    curves = output_curves(state, state.models[position_of(state, label)], first)
+    reach = curves.groupby("row", sort=False).effect.agg(np.ptp).nlargest(whole(1)(top, "top"))
+    return curves.set_index("row").loc[reach.index].reset_index()
+
+
 def link(
     estimator: Any, X: Any, y: Any, covariates: Any, label: Any
 ) -> tuple[Array, Array, Array | None]:
@@ -158,7 +169,7 @@ def link(
     model, scores = state.models[position], by_output[position]
     if model.ladder is None:
         raise ValueError("Only ladders estimate a link.")
-    estimate = estimator._respond(X, covariates)[:, position]
+    estimate = estimator._respond(X, covariates, quiet=True)[:, position]
     response = None if y is None else _indicator(state, y, len(scores), label)
     return scores[:, model.main_score], estimate, response
 

@@ -35,6 +35,7 @@ class Response:
     better: ClassVar[dict[str, int]] = {}  # +1 if more of a measure is better, and -1 if less is
     gives_probabilities: ClassVar[bool] = False
     has_log_odds: ClassVar[bool] = False  # whether a calibrated score means that
+    may_be_wild: ClassVar[bool] = False  # whether y can lie far from all its other values
 
     # The encoding
 
@@ -57,6 +58,18 @@ class Response:
     def reordered(self, order: Array) -> Self:
         """The response for the targets' columns in this order."""
         return self
+
+    def bounded(self, y: Array, wild: Array, weights: Array, searches: bool) -> Self:
+        """The response whose targets clip these wild values of y."""
+        return self
+
+    def clips_signal(self, scores: Array, targets: Array) -> bool:
+        """Whether the values that were clipped go with the held-out scores, and so are real."""
+        return False
+
+    def warnings(self, y: Array, samples: Array) -> list[str]:
+        """What the user should know of the training responses, whose samples have these names."""
+        return []
 
     def matches(self, other: Self) -> bool:
         """Whether the two may have been learnt from the same y."""

@@ -1,10 +1,11 @@
 """A continuous response."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from smmk.data.covariates import whitened
 from smmk.data.vectors import read_numbers
@@ -17,8 +18,10 @@ from smmk.runtime.arrays import TINY, Array
 _BY_QUANTILE = 0.8  # the rest of a level's place is by value, so no gap in y is left empty
 _LONG_TAIL = 4  # the range over that between the deciles; a normal sample of 10,000 has 3
 _LEAST_DISPERSION = 1e-3  # keeps a response without noise from counting as infinite evidence
-_LEAST_SAMPLES = 20  # with fewer, it is unclear what is usual
 _WILD_GAP = 100  # ranges of the other values; one Cauchy sample in a hundred has such a gap
+_MOST_ERRORS = 2  # more values than that are a part of the distribution, however far out
+_BEYOND = 0.1  # of the usual values' range, by which a clipped value stays outside it
+_RELATED = 3.0  # standard errors
 _FURTHEST = 10  # ranges of y; a level beyond that would squeeze y into a corner of the scale
 _ROOM = 0.01  # of y's range, past a level that lies outside it; a ladder needs an end beyond each
 
@@ -30,12 +33,16 @@ class Numbers(Response):
     low: float = 0.0
     span: float = 1.0
     given_levels: Array | None = None  # the user's own, in the units of y
+    excess: float = 0.0  # the mean of what the targets clip, which every prediction gets back
+    whole: Array | None = None  # the ends of the range, if it has been narrowed
 
+    may_be_wild = True
     better: ClassVar[dict[str, int]] = {"squared error": -1, "absolute error": -1, "R2": 1}
 
     @classmethod
     def of(cls, y: Array, levels: Array | None) -> Self:
-        low, high = _usual_range(read_numbers(y, "y"))
+        y = read_numbers(y, "y")
+        low, high = float(y.min()), float(y.max())
         if low == high:
             raise ValueError(
                 f"y is constant over its {len(y)} sample(s), so there is nothing to fit."
@@ -48,21 +55,61 @@ class Numbers(Response):
         return read_numbers(y, "y")
 
     def targets(self, y: Array) -> Array:
-        return self.means(self.observed(y)[:, None]).clip(0, 1)
+        return ((self.observed(y)[:, None] - self.low) / self.span).clip(0, 1)
 
     def decoded(self, values: Array) -> Array:
-        return self.low + self.span * values
+        return self.low + self.excess + self.span * values
 
     def means(self, predicted: Array) -> Array:
-        return (predicted - self.low) / self.span
+        return (predicted - self.low - self.excess) / self.span
+
+    def bounded(self, y: Array, wild: Array, weights: Array, searches: bool) -> Self:
+        """They may move the mean, but not the shape. A few that lie very far out are errors, and
+        move neither; only those are clipped if the user fixed the fit or its levels."""
+        usual, levels = y[~wild], self.given_levels
+        errors = np.abs(y - y.clip(usual.min(), usual.max())) > _WILD_GAP * np.ptp(usual)
+        errors &= errors.sum() <= _MOST_ERRORS
+        kept = usual if searches and levels is None else y[~errors]
+        if len(kept) == len(y) or not np.ptp(usual):
+            return self
+        low, high, margin = kept.min(), kept.max(), _BEYOND * np.ptp(kept)
+        low, high = low - margin * (y < low).any(), high + margin * (y > high).any()
+        if levels is not None:
+            low, high = _range_around(levels, low, high)
+        excess = np.average((y - y.clip(low, high)) * ~errors, weights=weights)
+        whole = self.decoded(np.arange(2))
+        return replace(self, low=low, span=high - low, excess=excess, whole=whole)
+
+    def clips_signal(self, scores: Array, targets: Array) -> bool:
+        assert self.whole is not None
+        narrowed = np.abs((self.whole - self.low) / self.span - [0, 1]) > 1e-9
+        clipped = np.isin(targets[:, 0], np.flatnonzero(narrowed))
+        places = ndtri(rankdata(scores[:, 0]) / (len(scores) + 1))[clipped]
+        return bool(places.sum() ** 2 > _RELATED**2 * max(len(places), _MOST_ERRORS + 1))
+
+    def warnings(self, y: Array, samples: Array) -> list[str]:
+        y, ends = self.observed(y), self.low + self.span * np.array([-1e-9, 1 + 1e-9])
+        (wild,) = np.nonzero((y < ends[0]) | (y > ends[1]))
+        if self.whole is None or not len(wild):
+            return []
+        return [
+            f"y lies far beyond its other values in {len(wild)} sample(s), such as "
+            f"{y[wild[0]]:.4g} in sample {samples.item(wild[0])!r}, and X does not explain that. "
+            f"They were clipped, and add {self.excess:.3g} to every prediction."
+        ]
 
     def matches(self, other: Self) -> bool:
-        ends = [own.decoded(np.arange(2)) for own in (self, other)]
+        ends = [
+            own.decoded(np.arange(2)) if own.whole is None else own.whole for own in (self, other)
+        ]
         return np.allclose(ends[0], ends[1], rtol=1e-6, atol=1e-6 * self.span)
 
     def facts(self) -> dict[str, str]:
         title = "Response range" if self.given_levels is None else "Range of y and levels"
-        return {title: f"{self.low:.4g} to {self.low + self.span:.4g}"}
+        found = {title: f"{self.low:.4g} to {self.low + self.span:.4g}"}
+        if self.whole is None:
+            return found
+        return found | {"Wild responses": f"clipped; they add {self.excess:.3g}"}
 
     def forms(self, sample: Sample) -> list[str]:
         low, high = np.quantile(sample.targets, [0.1, 0.9])
@@ -147,26 +194,6 @@ def dispersion_along(score: Array, targets: Array) -> float:
     y = targets[np.argsort(score, kind="stable")]
     noise, coin = np.sum(np.diff(y) ** 2), y[1:] @ (1 - y[:-1]) + y[:-1] @ (1 - y[1:])
     return max(noise / coin, _LEAST_DISPERSION) if coin else 1.0
-
-
-def _usual_range(y: Array) -> tuple[float, float]:
-    """The range that a regression's levels span: all of y, but for one wild value at either end.
-
-    One value says nothing of E[y | X] around it, and this far out it would set every estimate.
-    """
-    values = np.sort(y)
-    inner = values[1:-1]
-    if len(np.unique(inner)) < _LEAST_SAMPLES:
-        return float(values[0]), float(values[-1])
-    reach = _WILD_GAP * (inner[-1] - inner[0])
-    kept = values[(values >= inner[0] - reach) & (values <= inner[-1] + reach)]
-    for position in np.flatnonzero((y < kept[0]) | (y > kept[-1])):
-        warnings.warn(
-            f"y is {y[position]:.4g} in sample {position}, but otherwise lies between "
-            f"{kept[0]:.4g} and {kept[-1]:.4g}. It was taken for an error, and clipped.",
-            stacklevel=6,
-        )
-    return float(kept[0]), float(kept[-1])
 
 
 def _range_around(levels: Array, low: float, high: float) -> tuple[float, float]:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from smmk.fit.forms import FORMS, PLAIN
+from smmk.fitted.state import SampleState
+from smmk.fitted.tempering import Tempering
 from smmk.matrix.data.side_covariates import SideCovariates
 from smmk.matrix.function import EntryFunction
 from smmk.response.base import Response
@@ -30,7 +32,9 @@ _KINDS = {
 }
 _NEW_FIELDS: dict[str, dict[str, Any]] = {
     "layout": {"symmetric": False, "reordered": False},
-    "covariates": {"units": None},
+    "covariates": {"units": None, "fills": None, "flagged": []},
+    "side covariates": {"bounds": None},
+    "matrix kernel": {"panel": None, "memory": "auto", "holes": False},
     "linear function": {"completion": None},
 }
 
@@ -57,8 +61,7 @@ def _fit(old: dict[str, Any]) -> Any:
     model = old["models"][0]
     base, old["response"] = model.base_models[0], _response(old)
     if not isinstance(base.function, EntryFunction):
-        steps = [] if old["imputer"] is None else [old["imputer"]]
-        return schema.build("sample fit", old | {"steps": steps, "null_model": old["without_X"]})
+        return _sample_fit(old)
     if old["side_covariates"] is None:
         lengths = enumerate(old["layout"].shape)
         old["side_covariates"] = [SideCovariates.of(None, n, axis) for axis, n in lengths]
@@ -75,6 +78,33 @@ def _fit(old: dict[str, Any]) -> Any:
         "r_hat": float(1 + base.gap[0]),
     }
     return schema.build("matrix posterior", old | new)
+
+
+def _sample_fit(old: dict[str, Any]) -> SampleState:
+    new = {
+        "pattern": None,
+        "novelty": None,
+        "tempering": _tempering(old),
+        "steps": [] if old["imputer"] is None else [old["imputer"]],
+        "null_model": old["without_X"],
+        "covariate_steps": [],
+        "n_wild": 0,
+        "parameters": old["parameters"] | {"rescale": None},
+    }
+    return schema.build("sample fit", old | new)
+
+
+def _tempering(old: dict[str, Any]) -> Tempering | None:
+    """Its two formulas for holes, as a table that is fine enough to give the same numbers."""
+    models, alone = old["models"], old["without_X"]
+    if alone is None or old["classes"] is None or models[0].effects is None:
+        return None
+    if all(model.linear for model in models):
+        variances = np.expm1(np.linspace(0, 12, 4000))
+        nothing = np.zeros((len(variances), *alone.shape))
+        return Tempering(variances, 1 / np.sqrt(1 + 0.35 * variances), nothing)
+    shares = np.linspace(0, 1, 4000)
+    return Tempering(shares, 1 - shares**2, np.multiply.outer(shares**2, alone))
 
 
 def _response(old: dict[str, Any]) -> Response:

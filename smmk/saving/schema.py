@@ -17,11 +17,13 @@ from smmk.fit.penalties import PENALTIES, Penalty
 from smmk.fit.setting import Setting
 from smmk.fitted.model import Model
 from smmk.fitted.state import SampleState
+from smmk.fitted.tempering import Tempering
 from smmk.fitted.validation import Validation
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, PermutationTest
 from smmk.kernels.covariance import Covariance
 from smmk.kernels.function import KernelFunction, LandmarkSide, SampleSide
 from smmk.kernels.matrix_kernel import MatrixKernel
+from smmk.kernels.panel import Panel
 from smmk.kernels.pooled import Pooled
 from smmk.kernels.vector import VectorKernel
 from smmk.kernels.windows import Windows
@@ -34,6 +36,10 @@ from smmk.matrix.posterior.fit import PosteriorState
 from smmk.matrix.posterior.moves import SideDraws
 from smmk.prepare.bounds import Bounds
 from smmk.prepare.filling import Imputer
+from smmk.prepare.novelty import Novelty
+from smmk.prepare.pattern import HolePattern
+from smmk.prepare.scales import Logarithms, NormalScores
+from smmk.prepare.variables import Variables
 from smmk.response.classes import Classes, Probabilities
 from smmk.response.numbers import Numbers
 from smmk.solvers.losses import LOSSES, Loss
@@ -46,7 +52,8 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "sample fit": (
         SampleState,
         f"{_OF_A_FIT} models covariates steps null_model grouped folds constant missing "
-        "usual_variance spreads covariate_spreads contributions probe",
+        "usual_variance spreads covariate_spreads contributions probe covariate_steps pattern "
+        "novelty tempering n_wild",
     ),
     "matrix ladder": (LadderState, f"{_OF_A_FIT} labels side_covariates models"),
     "matrix posterior": (
@@ -55,11 +62,17 @@ _RECORDS: dict[str, tuple[type, str]] = {
     ),
     "classes": (Classes, "labels counts grades"),
     "probabilities": (Probabilities, "labels counts grades"),
-    "numbers": (Numbers, "low span given_levels"),
-    "bounds": (Bounds, "ends wild"),
+    "numbers": (Numbers, "low span given_levels excess whole"),
+    "bounds": (Bounds, "fences limits codes are_errors"),
+    "variables": (Variables, "kind"),
+    **{scale.name: (scale, "variables mapped constants") for scale in (Logarithms, NormalScores)},
+    "hole pattern": (HolePattern, "coef intercept"),
+    "novelty": (Novelty, "usual size"),
+    "tempering": (Tempering, "doubts slopes free"),
+    "panel": (Panel, "along tables weights usual count_scales"),
     "layout": (Layout, "shape rows columns flat axes tabular features symmetric reordered"),
     "imputer": (Imputer, "centre spread unseen correlations symmetric"),
-    "covariates": (CovariateCode, "columns levels means units"),
+    "covariates": (CovariateCode, "columns levels means units fills flagged"),
     "validation": (Validation, "table metric loss error n_folds gain"),
     "model": (Model, "base_models weights shares effects ladder joint"),
     "ladder": (Ladder, "levels mixing offsets rule floor tail_slopes fine"),
@@ -70,7 +83,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "setting": (Setting, "rank loss kernel penalty support effects form"),
     "posterior": (Posterior, "sides links information symmetric n_chains"),
     "side draws": (SideDraws, "x coef spread shares"),
-    "side covariates": (SideCovariates, "code scales terms"),
+    "side covariates": (SideCovariates, "code scales terms bounds"),
     "linear function": (LinearFunction, "coef offset completion"),
     "entry function": (EntryFunction, "left right offset symmetric"),
     "kernel function": (KernelFunction, "sides offset"),
@@ -79,7 +92,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "matrix kernel": (
         MatrixKernel,
         "rows columns gamma degree coef0 n_landmarks bandwidth whole windows covariance along "
-        "width dilations pooling geometry standardise",
+        "width dilations pooling geometry standardise panel memory holes",
     ),
     "vector kernel": (VectorKernel, "function origin scale degree coef0 view"),
     "windows": (Windows, "along origin spread weights channels dilations thresholds bounds"),

@@ -18,8 +18,11 @@ from smmk.select.constants import (
 )
 
 
-def screened_kernels(X: Array, symmetric: bool) -> list[MatrixKernel]:
-    """The list for transposed matrices is the same, with rows and columns swapped."""
+def screened_kernels(X: Array, symmetric: bool, holes: bool = False) -> list[MatrixKernel]:
+    """The list for transposed matrices is the same, with rows and columns swapped.
+
+    `holes` says whether their pattern may count.
+    """
     lengths = dict(zip(AXES, X.shape[1:], strict=True))
     times = [] if symmetric else time_axes(X)
 
@@ -43,6 +46,10 @@ def screened_kernels(X: Array, symmetric: bool) -> list[MatrixKernel]:
         alongs = ["auto"]
     for along in alongs:
         kernels += [MatrixKernel(covariance=name, along=along) for name in ("linear", "rbf")]
+    if not symmetric and min(lengths.values()) > 1:
+        (panel,) = MatrixKernel(panel="linear", holes=holes).orientations(X)
+        for along in dict.fromkeys([panel.along, *times]):
+            kernels += [replace(panel, panel=name, along=along) for name in ("linear", "laplacian")]
     return kernels
 
 
@@ -61,7 +68,9 @@ def shortlist(screened: list[Result]) -> dict[MatrixKernel | None, bool]:
     by_kernel = {result.setting.kernel: result for result in ranked if result.setting.kernel}
     kernels: dict[MatrixKernel | None, bool] = {None: True}
     kernels |= dict.fromkeys(list(by_kernel)[:KERNELS_KEPT], False)
-    over_time = [result for k, result in by_kernel.items() if k.windows or k.pooling == SEGMENTS]
+    over_time = [
+        result for k, result in by_kernel.items() if k.windows or k.panel or k.pooling == SEGMENTS
+    ]
     if any(result.is_close_to(leader, NEARLY * abs(leader.loss)) for result in over_time):
         return kernels
     for side in AXES:

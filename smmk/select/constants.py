@@ -11,6 +11,13 @@ FINER_FOLDS = 20
 FINER_UP_TO_SAMPLES = 10_000
 FINER_UP_TO_VALUES = 1e6  # of X times the classes; with several, the gain is smaller and dearer
 
+# Scales
+
+SCALE_SAMPLES = 600  # on which the scales are compared
+RIDGES = (0.03, 0.3, 3, 30)  # over the mean squared norm of a sample
+SCALE_ERRORS = 2.0  # standard errors by which a scale must beat one that is nearly normal
+SCALE_GAIN = 2.0  # in log likelihood, by which a covariate's logarithm must beat the covariate
+
 # Paths of penalties
 
 LONGEST_PATH = 12  # penalties, which span seven orders of magnitude

@@ -19,9 +19,10 @@ class Grid:
     support: list[tuple[int, int] | None] | None
     penalty: list[Penalty] | None
     effects: list[bool] | None
+    holes: bool = False  # whether their pattern may count
 
     def _lists(self) -> list[list | None]:
-        return [getattr(self, field.name) for field in fields(self)]
+        return [getattr(self, field.name) for field in fields(self) if field.name != "holes"]
 
     @property
     def size(self) -> int:

@@ -2,7 +2,7 @@
 
 from smmk.fit.base_model import Path
 from smmk.fit.engines import OnKernelTable
-from smmk.fit.workload import Workload
+from smmk.fit.workload import Workload, inputs_for
 from smmk.kernels.matrix_kernel import MatrixKernel
 from smmk.select.candidates import Candidate, Result, best_of
 from smmk.select.constants import LONGEST_PATH, SLIGHT, STEPS_OF_GAIN
@@ -17,7 +17,9 @@ class Paths:
     def _middling(self, candidate: Candidate) -> float:
         space, sample, setting = self.work.space, self.work.sample, candidate.setting
         if setting.kernel not in self._variances:
-            self._variances[setting.kernel] = space.variance(sample.inputs, setting.kernel)
+            self._variances[setting.kernel] = space.variance(
+                inputs_for(setting.kernel, sample), setting.kernel
+            )
         weight = space.middling_weight(setting, self._variances[setting.kernel])
         return weight * candidate.fitter.total_weight(sample)
 

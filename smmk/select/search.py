@@ -109,7 +109,7 @@ class Search:
         screen = Search(untuned, replace(self.scoring, H=None), self.jobs)
         candidates = [
             Candidate(Setting(work.space.full_rank(k), SQUARED, k), directions, OnKernelTable)
-            for k in screened_kernels(work.sample.inputs, work.space.symmetric)
+            for k in screened_kernels(work.sample.inputs, work.space.symmetric, grid.holes)
         ]
         screen._round({own: screen.paths.first(Proposal(own)) for own in candidates})
         self.proposer = replace(self.proposer, shortlist=shortlist(screen._bests()))

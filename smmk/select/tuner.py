@@ -12,7 +12,7 @@ from smmk.fit.solving import SolverSettings
 from smmk.fit.space import Space
 from smmk.fit.workload import FoldCache, Workload
 from smmk.fitted.model import Model
-from smmk.fitted.validation import TABLE_COLUMNS, Validation
+from smmk.fitted.validation import TABLE_COLUMNS, HeldOutScores, Validation
 from smmk.link.calibration import Calibrated
 from smmk.link.held_out import HeldOut
 from smmk.response.sample import Fold, Sample
@@ -98,7 +98,11 @@ class Tuner:
             with Jobs(work, self.n_jobs, self.verbose, "Cross-validating") as jobs:
                 scoring = Scoring(held_out, self.scorer, self.rule, self.grid.H)
                 models, validation = self._fit_tuned(work, scoring, groups, jobs)
-            return [models[k] for k in np.argsort(order)], [validation]
+            back = np.argsort(order)
+            if held := validation.held_out:
+                by_class = held.scores[:, back], held.effects[back], held.targets[:, back]
+                held = HeldOutScores(*by_class, held.covariates, held.weights)
+            return [models[k] for k in back], [replace(validation, held_out=held)]
 
     def _fit_fixed(self, work: Workload) -> list[Model]:
         ((candidate, path),) = opening(
@@ -139,7 +143,13 @@ class Tuner:
         models = _models(_refits(work, choice, scoring, H), choice.shares, calibrated)
         if work.sample.response.keeps_mean:
             models = [_with_mean_of(work.sample, models[0])]
-        return models, Validation(table, scoring.metric, losses.mean, losses.error, n_folds, gain)
+        validation = Validation(table, scoring.metric, losses.mean, losses.error, n_folds, gain)
+        if calibrated.free is None:
+            return models, validation
+        rows, parts = scoring.held_out.rows, [result.scores[:, :, 0] for result in choice.results]
+        scores = np.einsum("mk,mik->ik", calibrated.weights, parts)
+        held = HeldOutScores(scores, calibrated.free, rows.targets, rows.covariates, rows.weights)
+        return models, replace(validation, held_out=held)
 
     def _max_rank(self, space: Space) -> float:
         """An average may not break a limit that the user set on the rank or the support."""
@@ -173,7 +183,7 @@ def _models(fits: list[list[BaseModel]], shares: Array, calibrated: Calibrated) 
 def _with_mean_of(sample: Sample, model: Model) -> Model:
     """In a long tail the levels lie far apart, and interpolating them would bias the mean."""
     assert model.ladder is not None
-    scores = model.scores(sample.inputs, sample.covariates)
+    scores = model.scores(sample.inputs, sample.covariates, sample.holes)
     return replace(model, ladder=model.ladder.with_mean(scores, sample.weights, sample.means[0]))
 
 

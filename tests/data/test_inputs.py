@@ -176,11 +176,15 @@ def test_categorical_covariates(data):
     for bad, message in [
         (None, "pass covariates"),
         (table.assign(site="w"), "level 'w'"),
-        (table.assign(age=np.nan), "'age' is missing"),
+        (table.assign(age=np.inf), "'age' is infinite"),
         (table[:9], "9 rows"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.predict(data.X, bad)
+    with pytest.warns(UserWarning, match="'age' is missing"):
+        unknown = model.decision_function(data.X, table.assign(age=np.nan))
+    usual = model.decision_function(data.X, table.assign(age=table.age.median()))
+    np.testing.assert_allclose(unknown, usual)
     with pytest.raises(ValueError, match="'age' must hold real"):
         model.fit(data.X, data.y, covariates=table.assign(age=table.age + 1j))
     with pytest.raises(ValueError, match="not numeric"):

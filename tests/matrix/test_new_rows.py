@@ -151,7 +151,7 @@ def test_covariates_that_do_not_fit_are_refused(survey, model):
     for call, message in [
         (lambda: ProbabilityMatrix().fit(answers, row_covariates=people[1:]), "the row 'p0'"),
         (lambda: ProbabilityMatrix().fit(listed, row_covariates=people.age.to_numpy()), "Index it"),
-        (lambda: ProbabilityMatrix().fit(answers, row_covariates=people.age.shift()), "row 'p0'"),
+        (lambda: ProbabilityMatrix().fit(answers, row_covariates=people.age * np.nan), "every"),
         (lambda: fitted.predict_rows(answers[:2]), "fitted with row_covariates"),
         (lambda: fitted.predict_rows(row_covariates=people.assign(group="z")), "new_levels"),
         (lambda: fitted.cross_validate(answers, row_covariates=people.assign(age=1)), "the same"),
@@ -248,14 +248,16 @@ def test_one_rows_covariates_and_dates_and_wild_values(survey):
     for line in (people.iloc[3], people.iloc[3].to_dict()):
         found = fitted.predict_rows(answers.iloc[3], row_covariates=line)
         pd.testing.assert_frame_equal(found, expected)
-    with pytest.raises(ValueError, match="'age' lies over 100 times further out"):
-        fitted.predict_rows(row_covariates={"age": 1e37, "group": "a"})
+    with pytest.warns(UserWarning, match="1e.37 for 'age'"):
+        found = fitted.predict_rows(row_covariates={"age": 1e37, "group": "a"})
+    usual = fitted.predict_rows(row_covariates={"age": people.age.mean(), "group": "a"})
+    np.testing.assert_allclose(found, usual)
 
     expected = fitted.predict_rows(row_covariates=people)
     born = people.assign(age=pd.Timestamp("2020") - pd.to_timedelta(365 * people.age, "D"))
     wild = people.assign(age=people.age.mask(people.index == "p0", 99999))
     by_date = ProbabilityMatrix(random_state=0).fit(answers, row_covariates=born)
-    with pytest.warns(UserWarning, match="first sample p0"):
+    with pytest.warns(UserWarning, match="the row 'p0'"):
         clipped = ProbabilityMatrix(random_state=0).fit(answers, row_covariates=wild)
     for model, table in [(by_date, born), (clipped, people)]:
         assert abs(model.predict_rows(row_covariates=table) - expected).mean(axis=None) < 0.025

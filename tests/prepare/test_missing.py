@@ -144,8 +144,8 @@ def test_what_cannot_be_filled_is_refused():
     X, y = panel(60)
     with pytest.raises(ValueError, match="Every entry"):
         MatrixClassifier(**FIXED).fit(X * np.nan, y)
-    with pytest.raises(ValueError, match="'age' is missing"):
-        MatrixClassifier(**FIXED).fit(X, y, covariates=pd.DataFrame({"age": holed(X)[:, 0, 0]}))
+    with pytest.raises(ValueError, match="'age' is missing in every"):
+        MatrixClassifier(**FIXED).fit(X, y, covariates=pd.DataFrame({"age": y * np.nan}))
     model, X = MatrixClassifier(**FIXED).fit(X, y), holed(X)
     X[7, 1, 2] = -np.inf
     for call in (model.predict, MatrixScaler().fit, lambda X: model.fit(X, y)):

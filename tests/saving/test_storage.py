@@ -35,7 +35,8 @@ def test_round_trips(kind, tmp_path):
 @pytest.mark.parametrize("kind", MAKERS)
 def test_files_of_every_released_format_open(kind, tmp_path):
     paths = list(SAVED.glob(f"{kind}-v*.smmk"))
-    assert len(paths) == FORMAT_VERSION - (kind in ("signals", "smooth", "posterior"))
+    since = {"signals": 2, "smooth": 2, "posterior": 2, "raw": 3}.get(kind, 1)
+    assert len(paths) == FORMAT_VERSION - since + 1
     for path in paths:
         model = smmk.load(path)
         np.testing.assert_allclose(output(model), np.load(path.with_suffix(".npy")), atol=1e-8)

@@ -98,7 +98,7 @@ def test_a_discrete_design_keeps_its_evidence():
 def test_one_wild_value_changes_little(data, position, where, value):
     X = data.X.copy()
     X[position, *where] = value
-    with pytest.warns(UserWarning, match=f"first sample {position},"):
+    with pytest.warns(UserWarning, match=f"in sample {position},"):
         p = LevelSetClassifier(random_state=0).fit(X, data.y).predict_proba(data.X)[:, 1]
     clean = LevelSetClassifier(random_state=0).fit(data.X, data.y).predict_proba(data.X)[:, 1]
     assert abs(p - clean).mean() < 0.04 and X[position, *where].max() == value
@@ -151,7 +151,7 @@ def test_one_heavy_weight_does_not_erase_the_signal(data):
 def test_one_wild_covariate_changes_little():
     rng, X, z = with_covariate(200)
     p = expit(2 * z + X[:, 0, 0] + X[:, 0, 1])
-    with pytest.warns(UserWarning, match="'z0' lies .* first sample 2,"):
+    with pytest.warns(UserWarning, match="999 in sample 2, covariate 'z0'"):
         model = LevelSetClassifier(random_state=0)
         model.fit(X, rng.random(200) < p, covariates=np.r_[z[:2], 999, z[3:]])
     assert abs(model.predict_proba(X, z)[:, 1] - p).mean() < 0.1

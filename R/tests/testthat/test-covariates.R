@@ -39,8 +39,9 @@ test_that("what a formula cannot use is refused", {
   refused(predict(fit, X, data = transform(people, age = age > 50)), "type")
   refused(predict(fit, X, data = people, new_levels = "average"), "pass a data frame")
   holed <- transform(people, site = replace(site, 7, NA))
-  refused(predict(fit, X, data = holed), "missing.*sample 7")
-  refused(single(X, y, covariates = ~site, data = holed), "missing.*sample 7")
+  flagged <- single(X, y, covariates = ~site, data = holed)
+  expect_length(grep("[missing]", unlist(flagged$covariate_names), fixed = TRUE), 1)
+  expect_equal(predict(flagged, X, "link", data = holed), fitted(flagged))
   for (formula in list(y ~ age, ~ age - 1, ~ offset(age) + site, ~1)) {
     refused(single(X, y, covariates = formula, data = people), "one-sided|intercept|offset|no cov")
   }

@@ -1,5 +1,6 @@
 """Covariates of the rows, or of the columns, of one binary matrix."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +10,10 @@ import pandas as pd
 from smmk.data.covariates import CovariateCode
 from smmk.data.labels import Names, is_numbering, places_in
 from smmk.data.pairing import in_order, named_by, read_described
-from smmk.prepare.bounds import without_wild_samples
+from smmk.prepare.bounds import Bounds
 from smmk.runtime.arrays import Array
 
 SIDES = ("row", "column")
-
-_FURTHEST = 100  # times as far out as in the fit, beyond which a value is surely an error
 
 
 @dataclass(frozen=True)
@@ -24,18 +23,17 @@ class SideCovariates:
     code: CovariateCode
     scales: Array
     terms: Array  # (rows, terms), those of the fit
+    bounds: Bounds | None = None  # of the encoded columns
 
     @classmethod
     def of(cls, table: pd.DataFrame | None, length: int, axis: int) -> SideCovariates:
         if table is None:
             return cls(CovariateCode(None, []), np.zeros(0), np.zeros((length, 0)))
-        _check_complete(table, axis)
         code = CovariateCode.of(table, length)
         encoded = code.encode(table, length)
-        for k, name in enumerate(code.names, 1):
-            column, what = encoded[:, k, None, None], f"Covariate {name!r}"
-            if len(np.unique(column)) > 2:
-                encoded[:, k] = without_wild_samples(column, table.index.to_numpy(), what).ravel()
+        bounds = Bounds.of_covariates(encoded[:, 1:, None])
+        encoded = _bounded(encoded, bounds, code, table.index, axis)
+        encoded = np.where(np.isnan(encoded), np.nanmean(encoded, axis=0), encoded)
         means, spreads = encoded.mean(axis=0), encoded.std(axis=0)[1:]
         varies = spreads > 1e-13 * np.abs(means[1:])
         # A rare level is no reason to expect a large effect, so all indicators count as even ones.
@@ -44,28 +42,17 @@ class SideCovariates:
         spreads = np.where(is_binary[1:], (high - low)[1:] / 2, spreads)
         scales = 1 / np.where(varies, spreads * np.sqrt(max(int(varies.sum()), 1)), np.inf)
         code = replace(code, means=means)
-        return cls(code, scales, (encoded - means)[:, 1:] * scales)
-
-    def new_terms(
-        self, table: pd.DataFrame | None, length: int, axis: int, average_new: bool
-    ) -> Array:
-        terms = self._encoded(table, length, axis, average_new)
-        if len(far := np.argwhere(abs(terms) > _FURTHEST * abs(self.terms).max(axis=0))):
-            raise ValueError(
-                f"Covariate {self.code.names[far[0, 1]]!r} lies over {_FURTHEST} times further out "
-                f"in new {SIDES[axis]} number {far[0, 0] + 1} than anywhere in the fit. "
-                "Check its units, and for a code that means missing."
-            )
-        return terms
+        return cls(code, scales, (encoded - means)[:, 1:] * scales, bounds)
 
     def are_those_of(self, table: pd.DataFrame, axis: int) -> bool:
-        terms = self._encoded(table, len(self.terms), axis, False)
+        terms = self.new_terms(table, len(self.terms), axis, False, quiet=True)
         clipped = terms.clip(self.terms.min(axis=0), self.terms.max(axis=0))
         return np.allclose(clipped, self.terms, atol=1e-5)
 
-    def _encoded(
-        self, table: pd.DataFrame | None, length: int, axis: int, average_new: bool
-    ) -> Array:
+    def new_terms(
+        self, table: pd.DataFrame | None, length: int, axis: int, average_new: bool,
+        quiet: bool = False,
+    ) -> Array:  # fmt: skip
         name = f"{SIDES[axis]}_covariates"
         if (table is None) == bool(self.code.levels):
             raise ValueError(
@@ -75,14 +62,28 @@ class SideCovariates:
             )
         if table is None:
             return np.zeros((length, 0))
-        _check_complete(table, axis)
-        return (self.code.encode(table, length, average_new) - self.code.means)[:, 1:] * self.scales
+        encoded = self.code.encode(table, length, average_new)
+        if self.bounds is not None:
+            encoded = _bounded(
+                encoded, self.bounds, self.code, None if quiet else table.index, axis
+            )
+        return np.nan_to_num(encoded - self.code.means)[:, 1:] * self.scales
 
 
-def _check_complete(table: pd.DataFrame, axis: int) -> None:
-    if len(holes := np.argwhere(table.isna().to_numpy())):
-        label, name = table.index.tolist()[holes[0, 0]], table.columns.tolist()[holes[0, 1]]
-        raise ValueError(f"Covariate {name!r} is missing for the {SIDES[axis]} {label!r}.")
+def _bounded(
+    encoded: Array, bounds: Bounds, code: CovariateCode, labels: pd.Index | None, axis: int
+) -> Array:
+    """With NaN for wild values, of which there is a warning if the lines have `labels`."""
+    bounded = np.insert(bounds.apply(encoded[:, 1:, None])[:, :, 0], 0, 1.0, axis=1)
+    if labels is not None and len(wild := np.argwhere(np.isnan(bounded))):
+        line, column = wild[0]
+        warnings.warn(
+            f"{len(wild):,} value(s) of the covariates lie far beyond all the usual ones, such as "
+            f"{encoded[line, column]:g} for {code.names[column - 1]!r} in the {SIDES[axis]} "
+            f"{labels.tolist()[line]!r}. They were taken for errors, and replaced by the mean.",
+            stacklevel=6,
+        )
+    return bounded
 
 
 def read_side(covariates: Any, axis: int, columns: Names = None) -> Any:
