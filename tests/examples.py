@@ -21,8 +21,8 @@ score = grid[:, 0, 0] + grid[:, 1, 0] + 0.5 * np.cos(np.arange(60) ** 2)
 labels = np.where(score > 0, "<i>yes", "no}")
 covariates = pd.DataFrame({"age": np.arange(60.0), "site": list("abc") * 20})
 raw = [
-    np.exp(4 * matrix).mask(abs(matrix) < 0.2).replace(np.exp(4 * grid[5, 2, 1]), -999)
-    for matrix in X
+    np.exp(4 * matrix).mask(abs(matrix) < 0.5 * (own > 0)).replace(np.exp(4 * grid[5, 2, 1]), -999)
+    for matrix, own in zip(X, score, strict=True)
 ]
 Y = pd.DataFrame(
     np.where(abs(grid[:20, :, :2]) < 0.2, np.nan, grid[:20, :, :2] > 0).reshape(20, 8),

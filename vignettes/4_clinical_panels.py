@@ -65,15 +65,12 @@ plt.show()
 # %% [markdown]
 # ## What the model made of the raw values
 #
-# Most of the tests are skewed, so the search may put them on another scale. The table of
-# coefficients then says what a unit is.
-
-# %%
-print(model.coef_table().filter(["row", "scale"]).dropna().drop_duplicates().to_string(index=False))
-
-# %% [markdown]
+# Several tests are skewed, so the search tried logarithms and normal scores. Neither predicted
+# clearly better here, so the effects are in the laboratory's units. Otherwise the summary would
+# have a line `Scale`, and `coef_table()` would give each row's units.
+#
 # Suppose that a clerk drops the decimal point from one albumin. The value is treated as missing,
-# with a warning, and the patient's risk hardly moves.
+# with a warning. The risk changes only by what the true value had added to the other tests.
 
 # %%
 patient = X.loc[[y.index[0]]]

@@ -14,6 +14,8 @@ is_formula <- function(covariates) {
 
 design_of <- function(formula, data) {
   refuse_special_terms(formula[[length(formula)]])
+  codes <- fill_codes(formula, data)
+  data <- without_codes(data, codes)
   frame <- model_frame(formula, data, drop.unused.levels = TRUE)
   terms <- attr(frame, "terms")
   if (attr(terms, "response")) fail("covariates must be a one-sided formula, as in ~ age + sex.")
@@ -23,9 +25,30 @@ design_of <- function(formula, data) {
   environment(terms) <- formula_environment(terms, names(data), nrow(frame))
   matrix <- as_smmk_error(stats::model.matrix(terms, frame))
   design <- list(
-    terms = terms, xlevels = stats::.getXlevels(terms, frame), contrasts = attr(matrix, "contrasts")
+    terms = terms, xlevels = stats::.getXlevels(terms, frame), contrasts = attr(matrix, "contrasts"),
+    codes = codes
   )
   list(design = design, covariates = without_intercept(matrix))
+}
+
+# Values such as -999 are found before a function such as scale() can disguise them.
+fill_codes <- function(formula, data) {
+  used <- Filter(function(values) is.numeric(values) && is.null(dim(values)),
+                 as.list(data)[intersect(all.vars(formula), names(data))])
+  Filter(length, lapply(used, function(values) call_python("fill_codes", values = values)))
+}
+
+without_codes <- function(data, codes) {
+  for (name in intersect(names(codes), names(data))) {
+    coded <- data[[name]] %in% codes[[name]]
+    if (any(coded)) {
+      text <- paste0(name, " is ", data[[name]][coded][1], " in ", sum(coded), " sample(s), far ",
+                     "from its other values. That was taken to mean missing.")
+      warning(warningCondition(text, class = "smmk_warning"))
+      data[[name]][coded] <- NA
+    }
+  }
+  data
 }
 
 # Other packages give these a meaning that model.matrix() does not know, and would fit as numbers.
@@ -73,6 +96,13 @@ formula_environment <- function(terms, columns, n) {
 }
 
 evaluate_design <- function(design, data) {
+  data <- without_codes(data, design[["codes"]])
+  # A lone NA is logical, whatever its variable was.
+  for (name in names(data)[vapply(data, function(x) is.logical(x) && all(is.na(x)), TRUE)]) {
+    is_logical <- identical(unname(attr(design$terms, "dataClasses")[name]), "logical")
+    kind <- if (name %in% names(design$xlevels)) "character" else "numeric"
+    if (!is_logical) mode(data[[name]]) <- kind
+  }
   frame <- model_frame(design$terms, data, xlev = design$xlevels)
   as_smmk_error(stats::.checkMFClasses(attr(design$terms, "dataClasses"), frame))
   without_intercept(stats::model.matrix(design$terms, frame, contrasts.arg = design$contrasts))

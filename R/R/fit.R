@@ -23,7 +23,8 @@
 #' @param directions `"separate"` (the published method, one B a level), `"shared"` (one score) or
 #'   `"turning"` (a second score tilts the levels).
 #' @param kernel `"linear"`, `"rbf"`, `"poly"`, `"laplacian"`; for signals `"windows"` or
-#'   `"covariance"`; for sparse records `"panel"`; a [matrix_kernel()]; a list of these; or `"auto"`.
+#'   `"covariance"`; for sparse records `"panel"`; a [matrix_kernel()]; a list of these; or
+#'   `"auto"`.
 #' @param support `c(s1, s2)` for at most that many non-zero rows and columns of B, a list of such
 #'   pairs, or `"auto"`.
 #' @param covariates Covariates, which `lam` does not penalise: a one-sided formula such as

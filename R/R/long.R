@@ -72,9 +72,9 @@ long_table <- function(data, recipe) {
   if (length(absent)) fail("data has no column ", sQuote(absent[1], FALSE), ".")
   lapply(data[value], check_values)
   long <- data.frame(
-    sample = data[[recipe$sample]],
+    sample = rep(data[[recipe$sample]], length(value)),
     row = if (several) gl(length(value), nrow(data), labels = value) else data[[recipe$row]],
-    column = data[[recipe$column]],
+    column = rep(data[[recipe$column]], length(value)),
     value = unlist(data[value], use.names = FALSE)
   )
   if (anyNA(long[1:3])) fail("data has a value whose sample, row or column is missing.")
@@ -104,7 +104,8 @@ binned <- function(long, breaks) {
   if (outside) {
     warning(outside, " value(s) lie outside the breaks, and were left out.", call. = FALSE)
   }
-  ends <- if (is.numeric(breaks)) as.character(signif(breaks, 6)) else format(breaks, trim = TRUE)
+  as_text <- function(end) format(end, digits = 6, scientific = FALSE)
+  ends <- if (is.numeric(breaks)) vapply(breaks, as_text, "") else format(breaks, trim = TRUE)
   names <- make.unique(paste(ends[-length(ends)], "to", ends[-1]))
   long$column <- structure(places, levels = names, class = "factor")
   long[!is.na(places), ]

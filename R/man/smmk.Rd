@@ -65,7 +65,8 @@ is used. \code{smmk()} takes other numbers as a continuous response.}
 \code{"turning"} (a second score tilts the levels).}
 
 \item{kernel}{\code{"linear"}, \code{"rbf"}, \code{"poly"}, \code{"laplacian"}; for signals \code{"windows"} or
-\code{"covariance"}; for sparse records \code{"panel"}; a \code{\link[=matrix_kernel]{matrix_kernel()}}; a list of these; or \code{"auto"}.}
+\code{"covariance"}; for sparse records \code{"panel"}; a \code{\link[=matrix_kernel]{matrix_kernel()}}; a list of these; or
+\code{"auto"}.}
 
 \item{support}{\code{c(s1, s2)} for at most that many non-zero rows and columns of B, a list of such
 pairs, or \code{"auto"}.}

@@ -48,7 +48,7 @@ OPERATIONS: dict[str, Any] = {
         *(matrix_fits.observed, matrix_fits.score_entries, matrix_fits.entry_intervals),
         *(matrix_fits.validate_entries, description.importances, description.parts),
         *(description.coef, description.coef_table, description.importance_table),
-        *(samples.model_matrices, samples.bounded_cells, description.row_curves),
-        *(description.summary, plots.view, save, load, dataset, version),
+        *(samples.model_matrices, samples.bounded_cells, samples.fill_codes),
+        *(description.row_curves, description.summary, plots.view, save, load, dataset, version),
     )
 }

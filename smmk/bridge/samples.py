@@ -25,6 +25,7 @@ from smmk.data.labels import names_of
 from smmk.data.layout import Layout
 from smmk.estimators.scaler import MatrixScaler
 from smmk.estimators.training import read_training
+from smmk.prepare.bounds import Bounds, nines_among
 from smmk.response.classes import Classes
 from smmk.runtime.arrays import Array
 
@@ -107,6 +108,11 @@ def from_long(keys: list, are_text: Any, values: Any, for_fit: bool) -> dict[str
 def _array(X: Labelled) -> dict[str, Any]:
     rows, columns = map(names_of, X.labels[1:])
     return {"X": np.moveaxis(X.values, 0, -1), "row_names": rows, "column_names": columns}
+
+
+def fill_codes(values: Any) -> Array:
+    """Those of one variable, which a formula's functions would disguise."""
+    return nines_among(Bounds.learn(vector(values).astype(float)[:, None, None], False).codes)
 
 
 def scaler(X: dict[str, Any], by: str) -> dict[str, Any]:

@@ -21,13 +21,14 @@ from smmk.inference.intervals import intervals
 from smmk.inference.permutation import permutation_test
 from smmk.inference.results import Bootstrap, CrossValidation, Intervals, Named, PermutationTest
 from smmk.prepare.filling import with_means
+from smmk.prepare.pattern import HolePattern
 from smmk.reporting.frames import Frames
 from smmk.response.sample import Sample
 from smmk.runtime.jobs import Jobs
 from smmk.runtime.limits import MAX_DENSE_BYTES, MAX_RESAMPLES, check_bytes
 from smmk.runtime.parallel import using_cores
 from smmk.select.auto_kernels import screened_kernels
-from smmk.select.folds import own_folds
+from smmk.select.folds import make_folds, own_folds
 
 _FEWEST_DRAWS = 80
 
@@ -134,7 +135,7 @@ class InferringEstimator(SupervisedEstimator):
         check_bytes(needed, MAX_DENSE_BYTES, "These intervals", "Use fewer draws.")
         new = self._prepared(X_new, covariates_new, "covariates_new", quiet=is_training)
         tuner = self._as_fitted()._tuner(state.layout.shape)
-        sample = _as_in_fit(state, data)
+        sample = _as_in_fit(state, data, tuner.solving.seed)
         with using_cores(self.n_jobs):
             found = intervals(state, sample, data.groups, new, level, n_draws, tuner.solving.seed)
         return self._keep("intervals", replace(found, samples=index))
@@ -152,7 +153,7 @@ class InferringEstimator(SupervisedEstimator):
         strata = np.zeros(units.max() + 1, int)
         strata[units] = state.response.categories(data.sample.y)
         tuner = self._as_fitted()._tuner(state.layout.shape)
-        sample = _as_in_fit(state, data)
+        sample = _as_in_fit(state, data, tuner.solving.seed)
         workload = Workload(space_of(state, tuner), sample, tuner.solving, [])
         work = Resampling(state, workload, units, strata)
         with Jobs(work, self.n_jobs, self.verbose, "Bootstrapping") as jobs:
@@ -191,17 +192,30 @@ class InferringEstimator(SupervisedEstimator):
         )
 
 
-def _as_in_fit(state: SampleState, data: Training) -> Sample:
+def _as_in_fit(state: SampleState, data: Training, seed: int) -> Sample:
+    sample, own = _prepared_again(state, data)
+    if state.pattern is None:
+        return sample
+    # The model's own scores for the holes have seen these labels.
+    folds = make_folds(None, sample.y, sample.response, data.groups, None, seed, data.given)
+    _, scores = HolePattern.learn(own.unfilled, sample.targets, sample.weights, folds)
+    return replace(sample, covariates=np.hstack([sample.covariates, scores]))
+
+
+def _prepared_again(state: SampleState, data: Training) -> tuple[Sample, Prepared]:
+    """The sample has only the user's covariates."""
     own = Prepared.of(state, data.sample.inputs, data.sample.covariates)
-    return replace(
-        data.sample, inputs=own.matrices, holes=own.holes, covariates=own.covariates,
-        response=state.response, targets=state.response.targets(data.y),
+    sample = replace(
+        data.sample, inputs=own.matrices, holes=own.holes, response=state.response,
+        covariates=own.covariates[:, : data.sample.covariates.shape[1]],
+        targets=state.response.targets(data.y),
     )  # fmt: skip
+    return sample, own
 
 
 def _for_testing(state: SampleState, data: Training) -> Sample:
     """X is bounded, but keeps its scale, which was chosen by the labels. Means fill its holes."""
-    sample, X = _as_in_fit(state, data), data.rough.inputs
+    sample, X = _prepared_again(state, data)[0], data.rough.inputs
     if state.bounds is not None and state.bounds.changes(data.sample.inputs):
         X = with_means(state.bounds.apply(data.sample.inputs), state.symmetric)
     return replace(sample, inputs=X)

@@ -5,18 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smmk.data.structure import has_holes
+from smmk.data.order import time_axes
+from smmk.data.structure import has_holes, probe_of
 from smmk.fitted.state import SampleState
 from smmk.kernels.covariance import are_covariances
-from smmk.prepare.bounds import Bounds
-from smmk.prepare.filling import Imputer
+from smmk.prepare.bounds import Bounds, nines_among
+from smmk.prepare.filling import Imputer, with_means
 from smmk.prepare.novelty import Novelty
-from smmk.prepare.pattern import HolePattern
+from smmk.prepare.pattern import HolePattern, predicts
 from smmk.prepare.steps import Step, cross_applied, prepared
+from smmk.response.numbers import MOST_ERRORS
 from smmk.response.sample import Fold, Sample
 from smmk.runtime.arrays import Array
 from smmk.select.grid import Grid
 from smmk.select.scales import chosen_scale, covariate_scale
+
+_PROBE = 200  # samples
+_SWINGS = 0.1  # the share of negative values from which a series counts as a wave
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Preparation:
             steps.append(bounds)
             X = prepared([bounds], X)
             own = replace(sample, inputs=X)
-            if self.rescales and (
+            if self._may_rescale(state, X) and (
                 scale := chosen_scale(own, X[self.distinct], state.symmetric, self.folds)
             ):
                 X = add(scale, X)
@@ -59,9 +64,19 @@ class Preparation:
             state = replace(state, novelty=Novelty.learn(*usual))
         if self.grid.holes and holes is not None:
             pattern, scores = HolePattern.learn(X, sample.targets, sample.weights, self.folds())
-            state = replace(state, pattern=pattern)
-            sample = replace(sample, covariates=np.hstack([sample.covariates, scores]))
+            if predicts(scores, sample.targets):
+                state = replace(state, pattern=pattern)
+                sample = replace(sample, covariates=np.hstack([sample.covariates, scores]))
         return state, sample, X
+
+    def _may_rescale(self, state: SampleState, X: Array) -> bool:
+        """Kernels on windows and covariances read the shape of a wave, which a map would bend."""
+        kernels = self.grid.kernel
+        reads_waves = kernels is None or any(k and (k.windows or k.covariance) for k in kernels)
+        if not (self.rescales and reads_waves) or state.symmetric:
+            return self.rescales
+        some = with_means(probe_of(X, _PROBE), False)
+        return not (np.mean(some < 0) > _SWINGS and time_axes(some))
 
     def _stay_definite(self, state: SampleState, X: Array) -> bool:
         """A covariance kernel needs matrices that no step has changed cell by cell."""
@@ -78,7 +93,7 @@ class Preparation:
             return replace(sample, covariates=np.insert(columns[:, :, 0], 0, 1.0, axis=1))
 
         given = sample.covariates[:, 1:, None]
-        bounds = Bounds.of_covariates(given)
+        bounds = Bounds.of_covariates(given, sample.targets)
         steps: list[Step] = [bounds, Imputer.learn(prepared([bounds], given), False)]
         own = with_columns(prepared(steps, given))
         if self.rescales and (scale := covariate_scale(own)):
@@ -92,8 +107,16 @@ def with_wild_responses_clipped(sample: Sample, y: Array, searches: bool) -> Sam
     if not sample.response.may_be_wild:
         return sample
     column = sample.response.observed(y)[:, None, None]
-    wild = Bounds.learn(column, False).wild(column).ravel()
-    response = sample.response.bounded(column.ravel(), wild, sample.weights, searches)
+    bounds = Bounds.learn(column, False)
+    for code in nines_among(column[bounds.coded(column)]):
+        if (count := np.count_nonzero(column == code)) > MOST_ERRORS:
+            raise ValueError(
+                f"y is {code:g} in {count:,} samples, far from all its other values. If that "
+                "stands for missing, leave those samples out; if it is real, add 0.5 to them."
+            )
+    response = sample.response.bounded(
+        column.ravel(), bounds.wild(column).ravel(), sample.weights, searches
+    )
     if response is sample.response:
         return sample
     return replace(sample, response=response, targets=response.targets(y))

@@ -117,13 +117,10 @@ class SupervisedEstimator(Estimator):
         tuner = self._tuner(data.state.layout.shape)
         sample = with_wild_responses_clipped(data.sample, data.y, tuner.searches)
         state, held_out = self._fitted(data, tuner, sample)
-        is_clipped = sample is not data.sample
-        if (
-            is_clipped
-            and held_out
-            and sample.response.clips_signal(held_out.scores, held_out.targets)
-        ):
-            state, _ = self._fitted(data, tuner, data.sample)
+        if sample is not data.sample and not _clipping_holds(sample, held_out):
+            plain = with_wild_responses_clipped(data.sample, data.y, False)
+            if not np.array_equal(plain.targets, sample.targets):
+                state, _ = self._fitted(data, tuner, plain)
         self._finish(state)
         return self
 
@@ -159,7 +156,7 @@ class SupervisedEstimator(Estimator):
             validations=[replace(own, held_out=None) for own in validations],
             covariate_spreads=sample.covariates[:, 1:].std(axis=0),
             fingerprint=fingerprint(data.rough, data.groups, imputer.spread),
-            null_model=sample.response.null_model(sample),
+            null_model=_null_model(sample, data.sample.covariates.shape[1]),
             folds=splitter_folds(data),
         )
         with using_cores(self.n_jobs):
@@ -304,6 +301,20 @@ class SupervisedEstimator(Estimator):
     def support_(self) -> Any:
         """The limit (s1, s2) on the non-zero rows and columns, or None."""
         return self._of_largest_part(lambda base: base.setting.support)
+
+
+def _null_model(sample: Sample, count: int) -> Array:
+    """Of the user's covariates alone; a score for the holes, which comes from X, gets no weight."""
+    coef = sample.response.null_model(replace(sample, covariates=sample.covariates[:, :count]))
+    return np.pad(coef, [(0, 0), (0, sample.covariates.shape[1] - count)])
+
+
+def _clipping_holds(sample: Sample, held_out: HeldOutScores | None) -> bool:
+    """Whether neither X nor the covariates are seen to explain the responses that were clipped."""
+    if held_out is None:
+        return False
+    scores = held_out.scores + held_out.covariates @ held_out.effects.T
+    return not sample.response.clips_signal(scores, held_out.targets)
 
 
 def _samples(X: Labelled, first: int = 0) -> Array:

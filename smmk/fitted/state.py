@@ -169,7 +169,7 @@ class SampleState(ModelState):
 
     @property
     def null_hypothesis(self) -> str:
-        return "X is unrelated to y" + (", given the covariates" if self.terms else "")
+        return "X is unrelated to y" + (", given the covariates" if self.covariates.names else "")
 
     def measured(self, sample: Sample, probe: int = KERNEL_PROBE) -> Self:
         """With what its importances need of the prepared training data."""

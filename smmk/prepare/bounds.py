@@ -17,6 +17,8 @@ _MARGIN = 0.25  # of a variable's range, by which a new value may pass it
 _COMMON_ZEROS = 0.05  # of the cells; zero then means "none", and is never wild
 _NINES = r"-?9[9.]*9(0*|\.0)"  # as in -99, 999.9 and 9990
 _HUGE = 2**15 - 1  # from here on, a repeated extreme may be the end of a type's range
+_OFTEN_APART = 0.25  # of the entries
+_NEVER_REAL = 999  # from this size on, a code is one even among real values
 _RELATED = 3.0  # standard errors
 
 
@@ -29,7 +31,7 @@ class Bounds(Step):
 
     fences: Array  # (2, d1, d2), like the limits
     limits: Array
-    codes: Array  # values such as -999, which are wild wherever they lie beyond the limits
+    codes: Array  # values such as -999, which stand for holes
     are_errors: bool = True
 
     @classmethod
@@ -44,9 +46,8 @@ class Bounds(Step):
         found = np.where(np.isnan(found), everything, found)
         if np.mean(probe == 0) > _COMMON_ZEROS:
             found = np.stack([np.minimum(found[0], 0), np.maximum(found[1], 0)])
-        outside = _beyond(ends, found)
-        codes = np.array([code for code in suspects if outside[ends == code].mean() > 0.5])
-        if outside.any():
+        codes = _codes(suspects, ends, probe, found, variables)
+        if len(codes) or _beyond(ends, found).any():
             ends = _range(X, found, codes)
         low, high = variables.pooled(ends[0], np.min), variables.pooled(ends[1], np.max)
         margin = _MARGIN * (high - low)
@@ -54,9 +55,21 @@ class Bounds(Step):
         return cls(found, limits, codes)
 
     @classmethod
-    def of_covariates(cls, columns: Array) -> Self:
-        """For (n, q, 1) covariates, whose tails have nothing in common."""
-        each = [cls.learn(columns[:, [k]], False) for k in range(columns.shape[1])]
+    def of_covariates(cls, columns: Array, targets: Array | None = None) -> Self:
+        """For (n, q, 1) covariates, whose tails have nothing in common. One whose wild values go
+        with the targets, as a top dose may, keeps them."""
+
+        def of_one(column: Array) -> Bounds:
+            own = cls.learn(column, False)
+            if targets is None or own.judged(column, targets).are_errors:
+                return own
+            ends = _range(column, codes=own.codes)
+            limits = ends + _MARGIN * (ends - ends[::-1])
+            reached = _beyond(ends, own.fences)
+            fences, limits = np.where(reached, limits, [own.fences, own.limits])
+            return cls(fences, limits, own.codes)
+
+        each = [of_one(columns[:, [k]]) for k in range(columns.shape[1])]
         fences, limits = np.concatenate([[own.fences, own.limits] for own in each], axis=2)
         return cls(fences, limits, np.concatenate([own.codes for own in each]))
 
@@ -64,7 +77,7 @@ class Bounds(Step):
         """Wild cells that go with y, as spikes may, are no errors. They are only clipped."""
         if not self.changes(X):
             return self
-        counts = np.log1p((self.wild(X) & ~np.isin(X, self.codes)).sum(axis=(1, 2)))
+        counts = np.log1p((self.wild(X) & ~self.coded(X)).sum(axis=(1, 2)))
         counts, targets = counts - counts.mean(), targets - targets.mean(axis=0)
         errors = np.linalg.norm(counts) * targets.std(axis=0) + TINY
         if (np.abs(counts @ targets) < _RELATED * errors).all():
@@ -78,7 +91,9 @@ class Bounds(Step):
         return replace(self, fences=fences, limits=limits)
 
     def changes(self, X: Array) -> bool:
-        return len(X) > 0 and bool(_beyond(_range(X), self.limits).any())
+        if len(X) and _beyond(_range(X), self.limits).any():
+            return True
+        return bool(self._sure_codes(X).any())
 
     def count(self, X: Array) -> int:
         """Of the wild cells."""
@@ -87,18 +102,24 @@ class Bounds(Step):
 
     def changed(self, X: Array) -> Array:
         """A mask of the cells that `apply` changes."""
-        return _beyond(X, self.limits)
+        return _beyond(X, self.limits) | self._sure_codes(X)
 
     def wild(self, X: Array) -> Array:
-        return _beyond(X, self.fences) | self._coded(X)
+        return _beyond(X, self.fences) | self.coded(X)
 
-    def _coded(self, X: Array) -> Array:
-        return np.isin(X, self.codes.astype(X.dtype)) & self.changed(X)
+    def coded(self, X: Array) -> Array:
+        """A mask of the fill codes, with any that the training data did not have."""
+        nines = nines_among(X[_beyond(X, self.fences)])
+        return np.isin(X, np.append(self.codes, nines).astype(X.dtype)) & self.changed(X)
+
+    def _sure_codes(self, X: Array) -> Array:
+        sure = self.codes[np.abs(self.codes) >= _NEVER_REAL].astype(X.dtype)
+        return np.isin(X, sure) & np.isfinite(self.limits[0]) if len(sure) else np.zeros(1, bool)
 
     def apply(self, X: Array) -> Array:
         bounded = np.empty(X.shape, np.result_type(X.dtype, np.float32))
         for rows in pieces(len(X), X[0].size):
-            errors = self.wild(X[rows]) if self.are_errors else self._coded(X[rows])
+            errors = self.wild(X[rows]) if self.are_errors else self.coded(X[rows])
             bounded[rows] = np.where(errors, np.nan, X[rows].clip(*self.limits))
         return bounded
 
@@ -124,17 +145,28 @@ def _range(X: Array, within: Array | None = None, codes: Array | None = None) ->
 
 def _suspects(ends: Array, probe: Array) -> Array:
     """Extremes that look like fill codes. These may be too many to pass for outliers."""
-    values = np.unique(ends[np.abs(ends) >= 9.9])
-    nines = [value for value in values[values.round(3) - values.round(2) == 0] if _is_nines(value)]
-    huge = values[np.abs(values) >= _HUGE]
+    huge = np.unique(ends[np.abs(ends) >= _HUGE])
     if len(huge):
         found, counts = np.unique(probe[np.isin(probe, huge)], return_counts=True)
         huge = found[counts > 1]
-    return np.union1d(nines, huge)
+    return np.union1d(nines_among(ends), huge)
 
 
-def _is_nines(value: float) -> bool:
-    return re.fullmatch(_NINES, f"{value:.7g}") is not None
+def nines_among(values: Array) -> Array:
+    values = np.unique(values[np.abs(values) >= 9.9])
+    values = values[values.round(3) == values.round(2)]
+    return values[[re.fullmatch(_NINES, f"{value:.7g}") is not None for value in values]]
+
+
+def _codes(suspects: Array, ends: Array, probe: Array, found: Array, variables: Variables) -> Array:
+    """The suspects that stand apart from the other values, in many of the entries that they end."""
+    if not len(suspects):
+        return suspects
+    others = _range(probe, codes=suspects)
+    low, high = variables.pooled(others[0], np.min), variables.pooled(others[1], np.max)
+    gaps = _beyond(ends, np.stack([2 * low - high, 2 * high - low])) & (high > low)
+    apart = _beyond(ends, found) | gaps
+    return suspects[[apart[ends == code].mean() > _OFTEN_APART for code in suspects]]
 
 
 def _outwards(found: Array, variables: Variables) -> Array:

@@ -237,11 +237,18 @@ def _minimised(precision: list[Array], holes: Array, known: Array, pull: Array) 
     direction = residual = (pull - _times(precision, Z)) * holes
     size = dots(residual, residual)
     floor = 1e-20 * size + TINY  # past convergence, the steps would be rounding over rounding
-    for _ in range(_STEPS):
+    earlier = np.empty((len(Z), _STEPS, Z[0].size))
+    for step in range(_STEPS):
+        earlier[:, step] = (residual / np.sqrt(size + floor)).reshape(len(Z), -1)
         pushed = _times(precision, direction) * holes
         length = size / (dots(direction, pushed) + floor)
         Z += length * direction
         residual = residual - length * pushed
+        # Left to rounding, the residuals lose their right angles, and a sample's batch shows.
+        basis = earlier[:, : step + 1]
+        residual -= (np.matvec(basis, residual.reshape(len(Z), -1))[:, None] @ basis).reshape(
+            Z.shape
+        )
         size, before = dots(residual, residual), size
         direction = residual + size / (before + floor) * direction
     return Z

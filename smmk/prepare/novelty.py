@@ -17,6 +17,7 @@ _LEAST_MARGIN = np.log(1.5)
 _CHANCE = 3.0  # standard deviations of a log distance that rests on few entries
 _FADING = np.log(1.5)  # of the log distance, over which the trust falls to zero
 _MOST_BOUNDED = 1 / 4  # of a matrix's non-zero values, plus two
+_FAINT = 0.02  # of the faintest training matrix; among sparse counts, no distance shows that
 _OTHER_UNITS = 1.5  # times the usual size
 
 
@@ -27,6 +28,7 @@ class Novelty:
 
     usual: Array  # the least and the greatest log distance
     size: float  # the typical size of a matrix's values
+    least_peak: float  # the least that a matrix's largest value was
 
     @classmethod
     def learn(cls, given: Array, prepared: Array, imputer: Imputer) -> Self | None:
@@ -44,7 +46,8 @@ class Novelty:
             return None
         margin = max(_MARGIN * np.ptp(logs), _LEAST_MARGIN)
         size = np.median(_sizes(probe_of(given, count)))
-        return cls(np.array([logs.min() - margin, logs.max() + margin]), float(size))
+        peak = float(np.nanmin(_peaks(given)))
+        return cls(np.array([logs.min() - margin, logs.max() + margin]), float(size), peak)
 
     def trust(
         self, given: Array, prepared: Array, imputer: Imputer, bounds: Bounds | None
@@ -57,13 +60,15 @@ class Novelty:
         high = self.usual[1] + np.log1p(_CHANCE * chance)
         beyond = np.where(counts > _CHANCE**2, np.maximum(low - logs, logs - high), 0)
         trust = (1 - beyond / _FADING).clip(0, 1)
+        trust[(counts > _CHANCE**2) & (_peaks(given) < _FAINT * self.least_peak)] = 0
         if bounds is None or not bounds.changes(given):
             return trust
         for rows in pieces(len(given), given[0].size):
-            values = (np.abs(given[rows]) > 0).sum(axis=(1, 2))
-            trust[rows] *= (
-                bounds.changed(given[rows]).sum(axis=(1, 2)) <= 2 + _MOST_BOUNDED * values
+            own = np.where(bounds.coded(given[rows]), np.nan, given[rows])
+            values, bounded = (
+                mask.sum(axis=(1, 2)) for mask in (abs(own) > 0, bounds.changed(own))
             )
+            trust[rows] *= bounded <= 2 + _MOST_BOUNDED * values
         return trust
 
     def cause(self, matrix: Array) -> str:
@@ -78,6 +83,11 @@ class Novelty:
             "its values have the usual size but not the usual pattern. Check the order of its rows "
             "and columns, and each one's units"
         )
+
+
+def _peaks(X: Array) -> Array:
+    flat = X.reshape(len(X), -1)
+    return np.fmax(np.fmax.reduce(flat, axis=1), -1.0 * np.fmin.reduce(flat, axis=1))
 
 
 def _sizes(X: Array) -> Array:

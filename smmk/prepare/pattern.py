@@ -10,6 +10,7 @@ from smmk.runtime.arrays import Array
 
 _SEGMENTS = 3  # of the columns of a larger matrix, in each of which a row's holes are counted
 _MOST_ENTRIES = 300  # that have an indicator each
+_ERRORS = 2.0  # standard errors
 _RIDGES = np.logspace(-3, 2, 11)  # times the number of samples
 
 
@@ -48,6 +49,12 @@ class HolePattern:
 
     def __call__(self, X: Array) -> Array:
         return _features(X) @ self.coef + self.intercept
+
+
+def predicts(scores: Array, targets: Array) -> bool:
+    """Whether held-out scores go with the targets. On noise they would tend to go against them."""
+    products = scores * (targets - targets.mean(axis=0))[:, -scores.shape[1] :]
+    return bool(products.sum() > _ERRORS * np.linalg.norm(products.sum(axis=1)))
 
 
 def _features(X: Array) -> Array:

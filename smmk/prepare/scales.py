@@ -15,6 +15,7 @@ from smmk.runtime.arrays import TINY, Array
 AS_GIVEN = "as given"
 
 _PROBE_VALUES, _LEAST_PROBE = 2e6, 100  # values and samples that show a variable's distribution
+_NORMAL_KURTOSIS = 3
 _PLOTTED = 1000  # values of a quantile plot
 _SHARES = ndtr(np.linspace(-3.5, 3.5, 57))  # of the quantiles between which a map is linear
 # A variable is far from normal if a straight line misses this share of the variance of its normal
@@ -157,8 +158,15 @@ def misfits(X: Array, variables: Variables) -> Array:
     """
     values = _values(X, variables)
     found = np.array([_misfit(ordered) for ordered in values])
-    # No map changes anything but the units of variables that have two values.
-    return found * any(len(np.unique(values[k])) > 2 for k in np.flatnonzero(found))
+    # Short tails do no harm, and no map changes anything but the units of two values.
+    far = [values[k] for k in np.flatnonzero(found)]
+    is_long = [_kurtosis(own) > _NORMAL_KURTOSIS for own in far]
+    return found * (2 * sum(is_long) > len(far) and any(len(np.unique(own)) > 2 for own in far))
+
+
+def _kurtosis(values: Array) -> float:
+    squares = ((values - values.mean()) / np.ptp(values)) ** 2
+    return float(squares @ squares * len(values) / squares.sum() ** 2)
 
 
 def _misfit(ordered: Array) -> float:

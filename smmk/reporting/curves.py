@@ -10,7 +10,7 @@ from smmk.fitted.state import SampleState
 from smmk.kernels.function import KernelFunction
 from smmk.kernels.panel import Panel
 
-_RANKS = np.linspace(0.02, 0.98, 25)  # at which a curve is drawn; the middle one is the median
+_OUTER = 10  # of a table's knots at each end, which have 1% of the values and are not drawn
 
 
 def row_curves(state: SampleState, first: int = 0) -> pd.DataFrame:
@@ -31,9 +31,10 @@ def output_curves(state: SampleState, model: Model, first: int = 0) -> pd.DataFr
     if not parts:
         raise ValueError("Only a model with a panel kernel has curves. Use kernel='panel'.")
     view = parts[0][2]
-    values = np.array([np.interp(_RANKS, ranks, knots) for knots, ranks in view.tables])
-    effects, middle = np.zeros(values.shape), [len(_RANKS) // 2]
-    medians = np.empty((len(_RANKS), *state.layout.shape))
+    values = view.tables[:, 0, _OUTER:-_OUTER]
+    count = values.shape[1]
+    effects, middle = np.zeros(values.shape), [count // 2]
+    medians = np.empty((count, *state.layout.shape))
     as_series(medians, view.along)[:] = values[:, middle]
     given = medians.copy()
     for variable, own in enumerate(values):
@@ -45,7 +46,7 @@ def output_curves(state: SampleState, model: Model, first: int = 0) -> pd.DataFr
     given = given if state.scale is None else state.scale.invert(given)
     names = state.layout.names(1 - AXES.index(view.along), first)
     columns = {
-        "row": np.repeat(np.array(names, object), len(_RANKS)),
+        "row": np.repeat(np.array(names, object), count),
         "value": as_series(given, view.along)[:, :, -1].T.ravel(),
         "effect": (effects - effects[:, middle]).ravel(),
     }

@@ -88,3 +88,19 @@ def warn_of_new_data(
         )
         X, covariates, samples = X[~unusual], covariates[~unusual], samples[~unusual]
     warn_of_errors(state, X, covariates, samples)
+    _warn_of_rows(state, X)
+
+
+def _warn_of_rows(state: SampleState, X: Array) -> None:
+    """One row in other units does not make its matrices unlike all the others."""
+    if state.bounds is None or not state.bounds.changes(X):
+        return
+    clipped = (state.bounds.changed(X) & ~state.bounds.wild(X)).sum(axis=(0, 2))
+    (rows,) = np.nonzero(clipped > np.maximum((~np.isnan(X)).sum(axis=(0, 2)) / 2, 2))
+    if len(rows):
+        name = state.layout.rows[rows[0]] if state.layout.rows else int(rows[0])
+        warnings.warn(
+            f"Most values of {len(rows)} row(s), such as row {name!r}, lie outside the range of "
+            "the training data, and were clipped to it. Check their units.",
+            stacklevel=6,
+        )

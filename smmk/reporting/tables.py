@@ -141,7 +141,10 @@ class SampleReport(ModelReport):
             found["Wild cells"] = f"{self.state.n_wild:,}, {fate}"
         if scale := self.state.scale:
             found["Scale"] = scale.described(self.state.layout.shape)
-        return found | super().facts()
+        found |= super().facts()
+        if self.state.pattern and not self.is_informative:
+            found["X"] = "adds only its holes"
+        return found
 
     def _findings(self) -> Iterator[pd.DataFrame]:
         state, frames = self.state, Frames(self.state, self.first)

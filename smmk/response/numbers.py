@@ -19,7 +19,7 @@ _BY_QUANTILE = 0.8  # the rest of a level's place is by value, so no gap in y is
 _LONG_TAIL = 4  # the range over that between the deciles; a normal sample of 10,000 has 3
 _LEAST_DISPERSION = 1e-3  # keeps a response without noise from counting as infinite evidence
 _WILD_GAP = 100  # ranges of the other values; one Cauchy sample in a hundred has such a gap
-_MOST_ERRORS = 2  # more values than that are a part of the distribution, however far out
+MOST_ERRORS = 2  # more values than that are a part of the distribution, however far out
 _BEYOND = 0.1  # of the usual values' range, by which a clipped value stays outside it
 _RELATED = 3.0  # standard errors
 _FURTHEST = 10  # ranges of y; a level beyond that would squeeze y into a corner of the scale
@@ -68,7 +68,7 @@ class Numbers(Response):
         move neither; only those are clipped if the user fixed the fit or its levels."""
         usual, levels = y[~wild], self.given_levels
         errors = np.abs(y - y.clip(usual.min(), usual.max())) > _WILD_GAP * np.ptp(usual)
-        errors &= errors.sum() <= _MOST_ERRORS
+        errors &= errors.sum() <= MOST_ERRORS
         kept = usual if searches and levels is None else y[~errors]
         if len(kept) == len(y) or not np.ptp(usual):
             return self
@@ -85,7 +85,7 @@ class Numbers(Response):
         narrowed = np.abs((self.whole - self.low) / self.span - [0, 1]) > 1e-9
         clipped = np.isin(targets[:, 0], np.flatnonzero(narrowed))
         places = ndtri(rankdata(scores[:, 0]) / (len(scores) + 1))[clipped]
-        return bool(places.sum() ** 2 > _RELATED**2 * max(len(places), _MOST_ERRORS + 1))
+        return bool(places.sum() ** 2 > _RELATED**2 * max(len(places), MOST_ERRORS + 1))
 
     def warnings(self, y: Array, samples: Array) -> list[str]:
         y, ends = self.observed(y), self.low + self.span * np.array([-1e-9, 1 + 1e-9])
@@ -94,8 +94,8 @@ class Numbers(Response):
             return []
         return [
             f"y lies far beyond its other values in {len(wild)} sample(s), such as "
-            f"{y[wild[0]]:.4g} in sample {samples.item(wild[0])!r}, and X does not explain that. "
-            f"They were clipped, and add {self.excess:.3g} to every prediction."
+            f"{y[wild[0]]:.4g} in sample {samples.item(wild[0])!r}, and the fit does not explain "
+            f"it. They were clipped, and add {self.excess:.3g} to every prediction."
         ]
 
     def matches(self, other: Self) -> bool:

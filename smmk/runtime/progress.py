@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import RLock
 from typing import Any
 
 from tqdm import tqdm
@@ -13,6 +14,13 @@ from smmk.runtime.parallel import is_nested, setting
 _fits_bar: ContextVar[tqdm | None] = ContextVar("fits_bar", default=None)
 
 
+class _Bar(tqdm):
+    """With a lock for threads alone. tqdm's own is a semaphore, which R would leak at exit."""
+
+
+_Bar.set_lock(RLock())
+
+
 def progress_bar(title: str, total: int, verbose: int | None) -> tqdm:
     """By default it appears after two seconds in a terminal or notebook, and never in a log."""
     options: dict[str, Any] = {"delay": 0 if verbose else 2, "leave": False, "miniters": 1}
@@ -20,7 +28,7 @@ def progress_bar(title: str, total: int, verbose: int | None) -> tqdm:
         options["disable"] = True
     elif verbose is None and not type(sys.stderr).__module__.startswith("ipykernel"):
         options["disable"] = None  # which tqdm reads as "unless this is a terminal"
-    return tqdm(total=total, desc=title, **options)
+    return _Bar(total=total, desc=title, **options)
 
 
 @contextmanager

@@ -67,7 +67,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "variables": (Variables, "kind"),
     **{scale.name: (scale, "variables mapped constants") for scale in (Logarithms, NormalScores)},
     "hole pattern": (HolePattern, "coef intercept"),
-    "novelty": (Novelty, "usual size"),
+    "novelty": (Novelty, "usual size least_peak"),
     "tempering": (Tempering, "doubts slopes free"),
     "panel": (Panel, "along tables weights usual count_scales"),
     "layout": (Layout, "shape rows columns flat axes tabular features symmetric reordered"),

@@ -69,7 +69,9 @@ def shortlist(screened: list[Result]) -> dict[MatrixKernel | None, bool]:
     kernels: dict[MatrixKernel | None, bool] = {None: True}
     kernels |= dict.fromkeys(list(by_kernel)[:KERNELS_KEPT], False)
     over_time = [
-        result for k, result in by_kernel.items() if k.windows or k.panel or k.pooling == SEGMENTS
+        result
+        for k, result in by_kernel.items()
+        if k.windows or k.pooling == SEGMENTS or (k.panel and result is leader)
     ]
     if any(result.is_close_to(leader, NEARLY * abs(leader.loss)) for result in over_time):
         return kernels

@@ -89,3 +89,22 @@ def test_with_holes_the_mean_risk_stays_at_the_base_rate(kernel):
     for share in (0.3, 0.7):
         holed = np.where(rng.random(X.shape) < share, np.nan, X)
         assert model.predict_proba(holed)[:, 1].mean() == pytest.approx(whole, rel=0.2)
+
+
+def test_holes_that_say_nothing_change_no_result(records):
+    X, y = records[0][:200], records[2][:200]
+    plain, informed = (
+        LevelSetClassifier(missing=missing, random_state=0, n_jobs=1).fit(X, y)
+        for missing in ("fill", "informative")
+    )
+    assert np.array_equal(plain.predict_proba(X), informed.predict_proba(X))
+
+
+def test_a_matrix_that_is_not_trusted_has_no_pattern_either():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(10, 1, (400, 4, 12)), rng.integers(2, size=400)
+    X[rng.random(X.shape) < 0.3 + 0.2 * y[:, None, None]] = np.nan
+    model = LevelSetClassifier(missing="informative", random_state=0, n_jobs=1).fit(X, y)
+    with pytest.warns(UserWarning, match="all its values are 0"):
+        found = model.predict_proba(np.zeros((1, 4, 12)))[0, 1]
+    assert model.covariate_names_ == ["holes"] and found == pytest.approx(y.mean(), abs=0.01)

@@ -163,7 +163,61 @@ def test_a_missing_covariate_is_filled_and_flagged(study):
     assert model.predict_proba(Z[:N, 2:4], people)[people.age.isna(), 1].min() > 0.85
 
 
+@pytest.mark.parametrize("coded_in_fit", [True, False])
+def test_a_common_code_gives_what_nan_would(study, coded_in_fit):
+    _, X, _, y = study
+    X = X * np.array([1, 1, 1, 1, 30])[:, None]  # the last row's range dwarfs the code
+    X = X if coded_in_fit else X[:, :4]
+    holes = np.random.default_rng(0).random(X.shape) < 0.4
+    holed, coded = (np.where(holes, value, X) for value in (np.nan, -999))
+    expected = fit(holed[:N], y).predict_proba(holed[N:])
+    model = quietly(fit, (coded if coded_in_fit else holed)[:N], y)
+    assert np.allclose(quietly(model.predict_proba, coded[N:]), expected, atol=0.01)
+
+
+def test_no_prediction_depends_on_its_batch():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 30, 12)).cumsum(axis=1).cumsum(axis=2)
+    y = X[:, 3, 3] > 0
+    X[rng.random(X.shape) < 0.7] = np.nan
+    model = fit(X, y, rank=1, loss="logistic")
+    alone = np.concatenate([model.predict_proba(X[[k]]) for k in range(40)])
+    assert np.allclose(alone, model.predict_proba(X)[:40], rtol=0, atol=1e-9)
+
+
+def test_one_row_in_other_units_is_named():
+    rng = np.random.default_rng(0)
+    X = np.exp(rng.normal(size=(300, 12, 4)))
+    model = fit(X, X[:, 0, 0] > 1)
+    X[:, 5] = 150
+    with pytest.warns(UserWarning, match="row 5"):
+        model.predict_proba(X[:20])
+
+
+def test_a_code_in_a_small_study_is_found():
+    for seed in range(20):
+        ages = np.append(999, np.random.default_rng(seed).normal(50, 10, 59)).reshape(-1, 1, 1)
+        assert np.flatnonzero(Bounds.of_covariates(ages).wild(ages)).tolist() == [0]
+
+
+def test_a_rare_dose_and_its_large_effect_are_real():
+    rng = np.random.default_rng(0)
+    X, dose = rng.normal(size=(400, 4, 3)), rng.choice([0.0, 5, 10], 400)
+    dose[:15] = 100
+    y = X[:, 0, 0] + 40 * (dose == 100) + rng.normal(size=400)
+    covariates = np.column_stack([dose, dose**2])
+    with warnings.catch_warnings(action="error"):
+        model = LevelSetRegressor(random_state=0, n_jobs=1).fit(X, y, covariates=covariates)
+    assert model.predict(X, covariates)[:15].mean() == pytest.approx(40, abs=2)
+
+
 # Wild responses
+
+
+def test_a_fill_code_in_y_is_refused(study):
+    y = np.append([-999] * 3, 50 + study[0][3:N, 0, 0])
+    with pytest.raises(ValueError, match="y is -999 in 3 samples"):
+        LevelSetRegressor().fit(study[0][:N], y)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -62,3 +62,13 @@ test_that("scales, panels and informative holes work from R", {
   expect_equal(unique(plot(fit, "curves", top = 1)$row), "b")
   expect_s3_class(ggplot2::autoplot(fit, "curves"), "ggplot")
 })
+
+test_that("a formula does not disguise a fill code, and takes a lone NA", {
+  needs_python()
+  people <- data.frame(age = replace(seq(30, 70, length.out = 90), 1:9, -999))
+  expect_warning(coded <- single(X, y, covariates = ~ scale(age), data = people), "-999 in 9")
+  people$age[1:9] <- NA
+  expect_equal(fitted(coded), fitted(single(X, y, covariates = ~ scale(age), data = people)))
+  lone <- predict(coded, X[, , 1], "link", data = data.frame(age = NA))
+  expect_equal(unname(lone), unname(fitted(coded)[1]))
+})
