@@ -25,8 +25,8 @@ design_of <- function(formula, data) {
   environment(terms) <- formula_environment(terms, names(data), nrow(frame))
   matrix <- as_smmk_error(stats::model.matrix(terms, frame))
   design <- list(
-    terms = terms, xlevels = stats::.getXlevels(terms, frame), contrasts = attr(matrix, "contrasts"),
-    codes = codes
+    terms = terms, xlevels = stats::.getXlevels(terms, frame),
+    contrasts = attr(matrix, "contrasts"), codes = codes
   )
   list(design = design, covariates = without_intercept(matrix))
 }

@@ -82,7 +82,7 @@ test_that("errors and warnings are R conditions in R's terms", {
   expect_error(ladder(spoiled, y), "infinity.*sample 7 at row 2, column 3", class = "smmk_error")
   expect_error(ladder(X, replace(y, 4, NA)), "position 4")
   expect_error(ladder(X, replace(y == "case", 4, NA)), "position 4")
-  expect_error(ladder(X, y, covariates = data.frame(a = c(NA, 1:89))), "sample 1")
+  expect_error(ladder(X, y, covariates = data.frame(a = c(Inf, 1:89))), "make it NA[.]")
   expect_error(ladder(aperm(X, c(3, 1, 2)), y), "aperm")
   expect_error(ladder(X, y, colour = 1), "no option 'colour'")
   expect_error(predict(ladder(X, y), aperm(X, c(2, 1, 3))), "transposed")
