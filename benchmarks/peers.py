@@ -242,5 +242,8 @@ def peers_for(study, real):
         )
         found["neighbours, ridge"] = lambda s: _ridge(s, entries, StandardScaler(), KNNImputer())
     if quick and study.X.shape[1] < study.X.shape[2]:
-        found |= {"MiniRocket": minirocket, "tangent space": _tangent_space}
+        found["MiniRocket"] = minirocket
+        # A series that never moves has no covariance to map.
+        if all(np.ptp(_series(X), axis=2).any(axis=1).all() for X in (study.X, study.new)):
+            found["tangent space"] = _tangent_space
     return found
