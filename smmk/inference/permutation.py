@@ -64,17 +64,19 @@ def permutation_test(
             stacklevel=3,
         )
 
-    def run(table: Array, shape: tuple[int, int] | None) -> list[Array]:
+    def run(
+        table: Array, shape: tuple[int, int] | None, varies: Array | bool = True
+    ) -> list[Array]:
         step = int(np.clip(_BATCH_VALUES / (table.shape[1] * sample.n_outputs), 1, _BATCH))
         every = range(n_permutations + 1)
-        job = partial(_sizes, exchange, exchange.features(table), shape)
+        job = partial(_sizes, exchange, exchange.features(table, varies), shape)
         found = in_threads(job, [every[k : k + step] for k in every[::step]], worth_it=True)
         if shape is None:
             return [np.vstack([parts[0] for parts in found])]
         return [*(np.vstack([parts[k] for parts in found]) for k in range(4)), found[0][4][0]]
 
-    flat = (np.subtract(X, X[0], dtype=float) * ~state.constant).reshape(len(X), -1)
-    linear, rows, columns, largest, entries = run(flat, X.shape[1:])
+    flat, varies = X.reshape(len(X), -1), ~state.constant.ravel()
+    linear, rows, columns, largest, entries = run(flat, X.shape[1:], varies)
     overall = [
         linear if kernel is None else run(KernelTables().of(X, kernel, seed).table, None)[0]
         for kernel in kernels

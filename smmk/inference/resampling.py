@@ -11,11 +11,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import orth
 
-from smmk.data.covariates import whitened
+from smmk.inference.confounding import adjusting_columns
 from smmk.response.sample import Sample
-from smmk.runtime.arrays import TINY, Array
+from smmk.runtime.arrays import TINY, Array, pieces
 
-_SAMPLES_A_COLUMN = 20  # with as many, squares guard against curved confounding
 _LEAST_STRATUM = 8  # units on average, or the categories are too many to permute within
 _BINS, _LEAST_BIN = 5, 15  # of units with like fitted values; and of like group sizes
 _EXPLAINED = 1e-9  # of a column's length; less is what rounding leaves of one that is explained
@@ -23,8 +22,8 @@ _EXPLAINED = 1e-9  # of a column's length; less is what rounding leaves of one t
 
 @dataclass(frozen=True)
 class AdjustedTable:
-    between: Array  # (units, p)
-    squares: Array  # the same, squared
+    between: Array  # (units, p), in the precision of X
+    sums_of_squares: Array  # (p,)
     within: Array | None  # (units, outputs, p): each unit's part of the score statistic
     within_variance: Array | float
 
@@ -53,10 +52,7 @@ class Exchange:
         n, weights, self._seed = len(sample), sample.sample_weight, seed
         self._units = units = np.arange(n) if groups is None else groups
         self._sizes = sizes = np.bincount(units)
-        columns = whitened(sample.covariates)[0]
-        if len(sizes) >= _SAMPLES_A_COLUMN * columns.shape[1]:
-            centred = sample.covariates[:, 1:] - sample.covariates[:, 1:].mean(axis=0)
-            columns = whitened(np.hstack([columns, centred**2]))[0]
+        columns = adjusting_columns(sample.covariates, sample.inputs, len(sizes))
 
         # The part of a weight that its class sets travels with y. The rest stays with X.
         labels = sample.response.categories(sample.y)
@@ -84,14 +80,25 @@ class Exchange:
     def _deviations(self, values: Array) -> Array:
         return values - (self._means @ values)[self._units]
 
-    def features(self, table: Array) -> AdjustedTable:
-        between = _without_rounding(self._between.residuals(self._means @ table), table)
-        if not self._within_residuals.any():
-            return AdjustedTable(between, between**2, None, 0.0)
-        deviations = _without_rounding(self._within.residuals(self._deviations(table)), table)
-        sums = sparse.csr_array((self._within_weights, (self._units, np.arange(len(table)))))
-        within = np.stack([sums @ (r[:, None] * deviations) for r in self._within_residuals.T], 1)
-        return AdjustedTable(between, between**2, within, (within**2).sum(axis=0))
+    def features(self, table: Array, varies: Array | bool = True) -> AdjustedTable:
+        """The table is read a few columns at a time, so that only the results take memory."""
+        (n, p), count = table.shape, len(self._sizes)
+        between = np.empty((count, p), np.result_type(table.dtype, np.float32))
+        squares, varies = np.empty(p), np.broadcast_to(varies, p)
+        outputs = self._within_residuals.T
+        within = np.empty((count, len(outputs), p)) if outputs.any() else None
+        sums = sparse.csr_array((self._within_weights, (self._units, np.arange(n))))
+        for part in pieces(p, n):
+            own = np.subtract(table[:, part], table[0, part], dtype=float) * varies[part]
+            found = _without_rounding(self._between.residuals(self._means @ own), own)
+            between[:, part], squares[part] = found, (found**2).sum(axis=0)
+            if within is not None:
+                deviations = _without_rounding(self._within.residuals(self._deviations(own)), own)
+                within[:, :, part] = np.stack(
+                    [sums @ (r[:, None] * deviations) for r in outputs], 1
+                )
+        variance = 0.0 if within is None else np.einsum("ukp,ukp->kp", within, within)
+        return AdjustedTable(between, squares, within, variance)
 
     def pulls(self, features: AdjustedTable, indices: range) -> tuple[Array, Array, Array]:
         """Score statistics, (resamples, outputs, p), and two estimates of their variances.
@@ -103,14 +110,18 @@ class Exchange:
         shuffled = np.hstack(list(self._unit_residuals[orders]))
         weighted = (self._unit_weights[:, None] * self._between.residuals(shuffled)).T
         shape = len(indices), self._unit_residuals.shape[1], -1
-        pulls = (weighted @ features.between).reshape(shape)
-        variances: Array = (weighted**2 @ features.squares).reshape(shape)
+        both = np.zeros((2, len(weighted), features.between.shape[1]))
+        for rows in pieces(*features.between.shape):
+            own = np.asarray(features.between[rows], float)
+            both[0] += weighted[:, rows] @ own
+            both[1] += weighted[:, rows] ** 2 @ own**2
+        pulls, variances = both.reshape(2, *shape)
         if features.within is not None:
             pulls += np.tensordot(signs, features.within, 1)
             variances = variances + self._left_within(signs)[:, :, None] * features.within_variance
         if not self._is_plain:
             return pulls, variances, variances
-        pooled = np.outer((weighted**2).mean(axis=1), features.squares.sum(axis=0))
+        pooled = np.outer((weighted**2).mean(axis=1), features.sums_of_squares)
         return pulls, variances, pooled.reshape(shape)
 
     def _left_within(self, signs: Array) -> Array:

@@ -91,7 +91,8 @@ def test_swapping_the_labels_gives_one_minus_p(problem, loss, directions):
     np.testing.assert_allclose(up, 1 - down, atol=0.02)
 
 
-@given(problems(rough=False), losses, st.integers(1, 3))
+# The psi loss has many local minima, and the side that is fitted first picks among them.
+@given(problems(rough=False), losses.filter(lambda loss: loss != "psi"), st.integers(1, 3))
 def test_transposing_the_matrices_transposes_b(problem, loss, rank):
     X, y, weights = problem
     model = MatrixClassifier(rank=min(rank, *X.shape[1:]), lam=0.03, loss=loss, tol=1e-6)

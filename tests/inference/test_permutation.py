@@ -1,5 +1,7 @@
 """The size, power and family-wise error of the permutation tests."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,7 +46,16 @@ def copies(rng):
     return rng.normal(size=(30, 5, 4))[rows], (rng.random(30) < 0.5)[rows], {}
 
 
+def bent(rng, curve):
+    z = rng.normal(size=(400, 2))
+    X = rng.normal(size=(400, 5, 4)) + curve(z)[:, None, None]
+    return X, rng.logistic(size=400) < 1.5 * curve(z), {"covariates": z}
+
+
 NULLS = {
+    "a confounder that saturates": lambda rng: bent(rng, lambda z: np.tanh(2 * z[:, 0])),
+    "a threshold": lambda rng: bent(rng, lambda z: np.sign(z[:, 0] - 0.3)),
+    "an interaction": lambda rng: bent(rng, lambda z: np.sign(z[:, 0]) * (z[:, 1] > 0)),
     "confounded": confounded,
     "confounded groups": lambda rng: confounded(rng, np.arange(N) // 3),
     "balancing weights": lambda rng: weighted(rng, True),
@@ -127,3 +138,15 @@ def test_too_few_groups_are_pointed_out():
     X, y, _ = confounded(np.random.default_rng(0))
     with pytest.warns(UserWarning, match="4 groups"):
         run(X, y, {"groups": np.arange(N) % 4})
+
+
+def test_it_needs_little_more_memory_than_a_copy_of_x():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((8000, 32, 32), np.float32), rng.random(8000) < 0.5
+    z = rng.normal(size=8000)
+    model = MatrixClassifier(rank=1, lam=1, loss="squared", n_jobs=1).fit(X, y, covariates=z)
+    tracemalloc.start()
+    model.permutation_test(X, y, covariates=z, n_permutations=19)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * X.nbytes
