@@ -1,4 +1,5 @@
 import matplotlib
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from processes import ROOT, needs_r, run
@@ -17,6 +18,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """An estimator without a random_state draws its seed from here."""
+    np.random.seed(0)  # noqa: NPY002
 
 
 @pytest.fixture(scope="session")
