@@ -64,5 +64,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".$(if $(filter base,$*),,[$*])"
+	$(BIN)/python -m pip install -q --no-compile -e ".$(if $(filter base,$*),,[$*])"
 	touch $@
