@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.extmath import randomized_svd
 
 from smmk.data.covariates import whitened
+from smmk.data.structure import constant_entries
 from smmk.runtime.arrays import TINY, Array, pieces
 
 _UNITS_A_COLUMN = 10  # with fewer, the adjustment costs too much power
@@ -49,7 +50,7 @@ def _scores(columns: Array, X: Array) -> Array:
 
     mean = X.mean(axis=0, dtype=float)
     spreads = np.sqrt(sum((centred(rows) ** 2).sum(axis=0) for rows in parts))
-    spreads[(X.min(axis=0) == X.max(axis=0)).ravel()] = np.inf
+    spreads[constant_entries(X).ravel()] = np.inf
     slopes = sum(columns[rows].T @ centred(rows) for rows in parts) / spreads
     directions = randomized_svd(slopes, _DIRECTIONS, random_state=0)[2] / spreads
     return np.vstack([centred(rows) @ directions.T for rows in parts])
@@ -57,8 +58,6 @@ def _scores(columns: Array, X: Array) -> Array:
 
 def _with_steps(columns: Array, covariates: Array, scores: Array, most: int) -> Array:
     """The nodes of a regression tree join the columns, if they explain more than those do."""
-    if most < 1:
-        return columns
     # The tree compares single-precision numbers, which ranks survive in any units.
     ranks = rankdata(covariates, "dense", axis=0)
     tree = DecisionTreeRegressor(
